@@ -271,6 +271,10 @@ def billion(bench: Bench, engine: str) -> None:
     _report_ingest(bench, f"Ingest of {points:,} points, engine {engine}", whole)
     figures = f"the first took {seconds[0]:.1f} s, the last {seconds[-1]:.1f} s"
     bench.report(f"Its {len(timings)} batches", figures, "", None)
+    if engine == "ray":
+        # Ray's workers are no children of the command, so its CPU time is the driver's.
+        driver = sum(timing.cpu_seconds for timing in timings)
+        bench.report("The driver's CPU time", f"{driver:.1f} s", "", None)
     size = sum(_stored_files(warehouse).values())
     bench.report("Its size", f"{size / 1e9:.2f} GB, {size / points:.1f} bytes a point", "", None)
     for what, query, rows in (
