@@ -1,8 +1,9 @@
 """Searching lines with RE2 patterns.
 
 Arrow compiles a pattern anew in every call, which for a long pattern takes longer than searching
-a small file. So few lines are searched one by one, with a pattern that is compiled once.
-Many lines mostly differ in their digits alone, and then one of each kind is searched.
+a small file. So lines are searched as one text, with a pattern that is compiled once, and Arrow
+takes over only where many match. Many lines mostly differ in their digits alone, and then one of
+each kind is searched.
 """
 
 import re
@@ -15,34 +16,75 @@ import pyarrow.compute as pc
 import re2
 from numpy.typing import NDArray
 
-# Compiling this many characters of a pattern costs about what a call from Python does.
+from runlake_ingest.text.digit_bounds import bounds
+from runlake_ingest.text.strings import JoinedLines, offsets
+
+# A call from Python costs about as much as compiling this many characters of a pattern, or as
+# Arrow's own calls for this many lines.
 _CHARACTERS_PER_CALL = 2
+_LINES_PER_CALL = 50
+# The default is too little for the automata of the longest patterns.
+_AUTOMATON_BYTES = 32 * 2**20
+# These would mean the ends of the joined text, or match a line feed all the same.
+_OF_WHOLE_TEXT = r"\\[AzC]|\(\?[imsU]*-[isU]*m"
 _MANY_LINES = 5_000
 _SAMPLE_LINES = 200
 _DIGITS_ALIKE = bytes.maketrans(b"0123456789", b"1" * 10)
-_REPEAT_COUNT = re.compile(r"(?<!\\)\{\d+,?\d*\}(?![^\[\\]*\])")
 
 
 def found_in(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
     """Whether the pattern is found in each line."""
-    if _is_blind_to_digits(pattern) and are_repetitive(lines):
-        alike = digits_alike(lines)
-        return found_in_each(alike.dictionary, pattern)[np.asarray(alike.indices, np.int64)]
-    return found_in_each(lines, pattern)
+    if not are_repetitive(lines):
+        return found_in_each(lines, pattern)
+    alike = digits_alike(lines)
+    kind = np.asarray(alike.indices, np.int64)
+    surely, possibly = bounds(pattern)
+    may_be = found_in_each(alike.dictionary, possibly)
+    if surely == possibly or not may_be.any():
+        return may_be[kind]
+    is_sure = found_in_each(alike.dictionary, surely)
+    found, is_open = is_sure[kind], (may_be & ~is_sure)[kind]
+    if is_open.any():
+        found[is_open] = found_in_each(lines.filter(is_open), pattern)
+    return found
 
 
 def found_in_each(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
     """As `found_in`, for a pattern so quick that comparing the lines first would cost more."""
-    if compiled := _compiled_for(lines, pattern):
-        return np.array([bool(compiled.search(line)) for line in _encoded(lines)], bool)
+    # Line by line, an anchored pattern looks at only the first bytes.
+    is_quick = pattern.startswith("^") and len(lines) * _CHARACTERS_PER_CALL > len(pattern)
+    if not lines.null_count and not is_quick:
+        text = _joined(_Same(lines))
+        # Otherwise some line holds a line feed.
+        if len(text) == len(lines):
+            return found_in_text(text, pattern)
+    return _found_by_arrow(lines, pattern)
+
+
+def found_in_text(text: JoinedLines, pattern: str) -> NDArray[np.bool_]:
+    """As `found_in`, for lines that are still one text."""
+    found, row = np.zeros(len(text), bool), 0
+    if compiled := _compiled(pattern):
+        for _ in range(len(pattern) // _CHARACTERS_PER_CALL + len(text) // _LINES_PER_CALL):
+            match = row < len(text) and compiled.search(text.data, int(text.starts[row]))
+            if not match:
+                return found
+            row = int(text.starts.searchsorted(match.start(), "right"))
+            found[row - 1] = True
+    found[row:] = _found_by_arrow(text[row:], pattern)
+    return found
+
+
+def _found_by_arrow(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
     return np.asarray(pc.match_substring_regex(lines, pattern).to_numpy(zero_copy_only=False))
 
 
 def without_opening(lines: pa.StringArray, pattern: str) -> pa.StringArray:
     """Each line without what the pattern matches at its start."""
     anchored = f"^(?:{pattern})"
-    if compiled := _compiled_for(lines, anchored):
-        matches = ((line, compiled.match(line)) for line in _encoded(lines))
+    are_few = len(lines) * _CHARACTERS_PER_CALL <= len(anchored) and not lines.null_count
+    if are_few and (compiled := _compiled(anchored)):
+        matches = ((line, compiled.match(line)) for line in lines.view(pa.binary()).to_pylist())
         return pa.array([line[m.end() :] if m else line for line, m in matches], pa.string())
     if not pc.match_substring_regex(lines, anchored).true_count:
         return lines  # A search is several times as fast as a replacement.
@@ -74,43 +116,37 @@ def _digits_alike(same: _Same) -> pa.DictionaryArray:
 
 
 def _masked(lines: pa.StringArray) -> pa.DictionaryArray:
-    _, offsets, data = lines.buffers()
-    bounds = np.frombuffer(offsets, np.int32, len(lines) + 1, lines.offset * 4)
-    masked = data[bounds[0] : bounds[-1]].to_pybytes().translate(_DIGITS_ALIKE)
-    buffers = pa.py_buffer(bounds - bounds[0]), pa.py_buffer(masked)
+    starts = offsets(lines)
+    masked = lines.buffers()[2][starts[0] : starts[-1]].to_pybytes().translate(_DIGITS_ALIKE)
+    buffers = pa.py_buffer(starts - starts[0]), pa.py_buffer(masked)
     return pc.dictionary_encode(pa.StringArray.from_buffers(len(lines), *buffers))
 
 
 def are_repetitive(lines: pa.StringArray) -> bool:
     """Whether they are many lines of few kinds, so that one more search costs next to nothing."""
-    if len(lines) <= _MANY_LINES:
-        return False
-    sample = _masked(lines[:: len(lines) // _SAMPLE_LINES])
-    return not lines.null_count and len(sample.dictionary) * 4 < len(sample)
+    return len(lines) > _MANY_LINES and not lines.null_count and _has_few_kinds(_Same(lines))
 
 
-@lru_cache(maxsize=256)
-def _is_blind_to_digits(pattern: str) -> bool:
-    """Whether it names no digit, and so takes one for another."""
-    return not re.search("[0-9]", _REPEAT_COUNT.sub("", pattern))
+@lru_cache(maxsize=1)
+def _has_few_kinds(same: _Same) -> bool:
+    sample = _masked(same.lines[:: len(same.lines) // _SAMPLE_LINES])
+    return len(sample.dictionary) * 4 < len(sample)
 
 
-def _compiled_for(lines: pa.StringArray, pattern: str) -> Any:
-    """None where Arrow is to search."""
-    are_few = len(lines) * _CHARACTERS_PER_CALL <= len(pattern)
-    return _compiled(pattern) if are_few and not lines.null_count else None
+@lru_cache(maxsize=1)
+def _joined(same: _Same) -> JoinedLines:
+    return JoinedLines.of(same.lines)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def _compiled(pattern: str) -> Any:
+    """One that matches within the lines of a text. None where Arrow is to search."""
+    if re.search(_OF_WHOLE_TEXT, pattern):
+        return None
     options = re2.Options()
-    options.never_capture, options.log_errors = True, False
+    options.never_capture, options.never_nl, options.log_errors = True, True, False
+    options.max_mem = _AUTOMATON_BYTES
     try:
-        return re2.compile(pattern.encode(), options)
+        return re2.compile(f"(?m){pattern}".encode(), options)
     except re2.error:
         return None  # Arrow says what is wrong with it, the same for any number of lines.
-
-
-def _encoded(lines: pa.StringArray) -> list[bytes]:
-    encoded: list[bytes] = lines.view(pa.binary()).to_pylist()
-    return encoded

@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from runlake_ingest.text.strings import offsets
+
 Seconds = NDArray[np.float64]
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
@@ -94,9 +96,8 @@ def in_serials(values: Seconds, *, are_dates: bool) -> Seconds | None:
 
 def year_first(stamps: pa.StringArray) -> Seconds:
     """For texts that begin with `YEAR_FIRST`, as every line of a long log may."""
-    offsets = np.frombuffer(stamps.buffers()[1], np.int32)[stamps.offset :][: len(stamps) + 1]
     data = np.frombuffer(stamps.buffers()[2], np.uint8)
-    starts, lengths = offsets[:-1], np.diff(offsets)
+    starts, lengths = offsets(stamps)[:-1], np.diff(offsets(stamps))
     characters = np.take(data, starts + np.arange(_WIDTH, dtype=np.int32)[:, None], mode="clip")
     digits = characters - np.uint8(ord("0"))
 

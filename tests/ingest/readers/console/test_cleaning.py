@@ -13,6 +13,7 @@ from runlake_ingest.readers.console.lines import cleaning
 from runlake_ingest.readers.console.lines.cleaning import clean_text
 from runlake_ingest.readers.console.lines.prefixes import Prefixes, without_heads
 from runlake_ingest.readers.console.lines.sieve import Sieve
+from runlake_ingest.text.strings import JoinedLines
 from support import read
 
 CHATTER = ["loading data", "building the model", "using cuda", "warming up", "ready now", "loss 1"]
@@ -204,11 +205,11 @@ def test_a_metric_line_that_names_a_setting_keeps_no_noise_around_it():
     lines = pa.array(["noise"] * 1000 + ["step 1 batch size 8"] + ["noise"] * 1000)
     reaches = {"batch size": 500}
     sieves = (Sieve(reaches=reaches, records=p) for p in ("", r"step \d"))
-    kept = [len(sieve.rows(lines, 0, Prefixes())[0]) for sieve in sieves]
+    kept = [len(sieve.rows(JoinedLines.of(lines), 0, Prefixes())[0]) for sieve in sieves]
     assert kept[0] - kept[1] == 998
 
 
 def test_the_sieve_looks_past_a_launchers_prefix():
     lines = pa.array(["[rank0]:noise", "noise"] * 500 + ["[rank1]:step 1"] + ["noise"] * 1000)
-    rows, _ = Sieve("^step", "rank").rows(lines, 0, Prefixes())
+    rows, _ = Sieve("^step", "rank").rows(JoinedLines.of(lines), 0, Prefixes())
     assert rows[rows < 1500].tolist() == [999, 1000, 1001]

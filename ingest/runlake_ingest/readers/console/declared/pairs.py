@@ -12,9 +12,10 @@ from runlake_ingest.errors import OverLimit
 from runlake_ingest.model.columns import rows_by_code
 from runlake_ingest.model.points import Floats
 from runlake_ingest.readers.console.declared.format import Form
-from runlake_ingest.readers.console.declared.patterns import Rows, offsets, pieces
+from runlake_ingest.readers.console.declared.patterns import Rows
 from runlake_ingest.text import durations
 from runlake_ingest.text.numbers import PRINTED, plain_cells
+from runlake_ingest.text.strings import offsets, pieces
 
 _PADDING = " \t'\"{},;|"
 _ONE_WORD_KEY = r"(?:^|[\s,;|]+)([\pL_][^\s:=,;|]*) ?[:=]"

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from runlake_ingest.text.digit_bounds import bounds
 from runlake_ingest.text.numbers import PRINTED, PRINTED_WHOLE, THOUSANDS
-from runlake_ingest.text.search import found_in
+from runlake_ingest.text.search import are_repetitive, digits_alike, found_in
+from runlake_ingest.text.strings import offsets, pieces
 
 Rows = NDArray[np.int64]
 
@@ -44,28 +46,31 @@ class Pattern:
         """The rows that match and, for each name, its text in them; empty where it took no part."""
         if not self.names:
             return np.flatnonzero(self.matches(text)), {}
-        regex = self.regex
+        regex, searched, kind = self.regex, text, np.arange(len(text))
         if len(text) > _MANY_ROWS:
             # A search fails many times as fast as an extraction does.
             if not self.matches(text[:10]).any() and not self.matches(text).any():
                 return np.arange(0), dict.fromkeys(self.names, text[:0])
+            alike = digits_alike(text) if are_repetitive(text) else None
             # Without this branch, RE2 can take numbers in one pass.
-            if not _has_grouped_digits(text):
+            if not _has_grouped_digits(alike.dictionary if alike else text):
                 regex = regex.replace(f"{THOUSANDS}|", "")
-        spans = pc.extract_regex_span(text, regex)
-        rows = np.flatnonzero(spans.is_valid().to_numpy(False))
+            # Lines that are alike then have their groups at the same bytes.
+            if alike and bounds(regex).surely == regex:
+                searched, kind = alike.dictionary, alike.indices.to_numpy()
+        spans = pc.extract_regex_span(searched, regex)
+        rows = np.flatnonzero(spans.is_valid().to_numpy(False)[kind])
         if not len(rows):
             return rows, dict.fromkeys(self.names, text[:0])
-        bounds = offsets(text)
-        line_starts = bounds[rows]
+        kind, line_starts, line_ends = kind[rows], offsets(text)[rows], offsets(text)[rows + 1]
         groups: dict[str, pa.StringArray] = {}
         for index, name in enumerate(self.names):
             span = spans.field(index)
-            took_part = span.is_valid().to_numpy(False)[rows]
-            start, length = span.values.fill_null(0).to_numpy().reshape(-1, 2)[rows].T * took_part
+            took_part = span.is_valid().to_numpy(False)[kind]
+            start, length = span.values.fill_null(0).to_numpy().reshape(-1, 2)[kind].T * took_part
             starts = line_starts + start
             to_the_end = took_part & (name == "pairs") & (length == 0)
-            found = pieces(text, starts, np.where(to_the_end, bounds[rows + 1], starts + length))
+            found = pieces(text, starts, np.where(to_the_end, line_ends, starts + length))
             if name in groups:  # in another branch of an alternation
                 found = pc.if_else(pa.array(took_part), found, groups[name])
             groups[name] = found
@@ -113,21 +118,3 @@ def _has_grouped_digits(text: pa.StringArray) -> bool:
     for place in (1, 2, 3):
         commas = commas[data[commas + place] - np.uint8(ord("0")) < 10]
     return bool(len(commas))
-
-
-def offsets(text: pa.StringArray) -> NDArray[np.int32]:
-    """Where each string starts among the array's bytes, and where the last one ends."""
-    return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, text.offset * 4)
-
-
-def pieces(
-    text: pa.StringArray, starts: NDArray[np.int32], ends: NDArray[np.int32]
-) -> pa.StringArray:
-    """Stretches of the array's bytes, which must be in order and not overlap."""
-    if not len(starts):
-        return text[:0]
-    bounds = np.column_stack([starts, ends]).astype(np.int32, copy=False).ravel()
-    with_gaps = pa.StringArray.from_buffers(
-        len(bounds) - 1, pa.py_buffer(bounds), text.buffers()[2] or pa.py_buffer(b"")
-    )
-    return with_gaps.take(np.arange(0, len(bounds), 2))

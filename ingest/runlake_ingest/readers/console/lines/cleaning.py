@@ -27,6 +27,7 @@ from runlake_ingest.readers.console.lines.prefixes import NO_RANK, Prefixes, lea
 from runlake_ingest.readers.console.lines.sieve import Sieve
 from runlake_ingest.source import HEAD_BYTES, Source
 from runlake_ingest.text import numbers
+from runlake_ingest.text.strings import JoinedLines
 
 _ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-9A-Z]|[=>78M])"
 # Erasing the line or moving to its start begins a redraw, as a carriage return does.
@@ -199,28 +200,26 @@ def _ending(row: str, earlier: list[str]) -> tuple[bool, bool]:
     return is_whole, as_long and bool(re.search(r"\d\.\d\d+(?:e-\d\d|\.|m?s)?$", row[-40:]))
 
 
-def _split(text: str) -> pa.StringArray:
+def _split(text: str) -> JoinedLines:
     # Logs that were pasted from a web page have no-break spaces.
     text = numbers.in_ascii(text.replace("\xa0", " "))
     whole = pa.array([text.replace("\0", "") if "\0" in text else text], pa.string())
     if "\x1b" in text:
         whole = pc.replace_substring_regex(whole, _RETURN, "\r")
         whole = pc.replace_substring_regex(whole, _ESCAPE, "")
-    lines = pc.split_pattern(whole, "\n").flatten()
-    if text.endswith("\n") or not text:
-        lines = lines[:-1]
-    return pc.utf8_rtrim(lines, "\r") if "\r" in text else lines
+    lines = JoinedLines(whole, is_ended=text.endswith("\n") or not text)
+    return JoinedLines.of(pc.utf8_rtrim(lines[:], "\r")) if "\r" in text else lines
 
 
 def _clean(
-    whole: pa.StringArray,
+    whole: JoinedLines,
     kept: NDArray[np.int64] | None,
     text: str,
     first_line: int,
     prefixes: Prefixes,
     keep_redraws: bool,
 ) -> Block:
-    lines, rank, stamped = prefixes.strip(whole if kept is None else whole.take(kept))
+    lines, rank, stamped = prefixes.strip(whole[:] if kept is None else whole[kept])
     dropped = len(whole) - len(lines)
     # The lines that were dropped keep their numbers.
     dropped_before = np.zeros(len(lines), np.int64) if kept is None else kept - np.arange(len(kept))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from runlake_ingest.text import times
 from runlake_ingest.text.search import digits_alike, found_in, found_in_each, without_opening
+from runlake_ingest.text.strings import JoinedLines, offsets, pieces
 from runlake_ingest.text.times import CLOCK, DAY, STAMP
 
 _LEVEL = r"(?:INFO|DEBUG|WARNING|WARN|ERROR|CRITICAL|SUCCESS|NOTICE)"
@@ -59,7 +60,7 @@ class Prefixes:
         """Found in the lines that have a prefix."""
         return f"^(?:{'|'.join(self._kinds)})"
 
-    def learn(self, lines: pa.StringArray) -> None:
+    def learn(self, lines: JoinedLines) -> None:
         sample = lines[:: max(1, len(lines) // _SAMPLE_ROWS)]
         if not found_in(sample, f"^(?:{_STAMP})?(?:{_SRUN}|{_HOST}|{_COMPOSE})").any():
             return
@@ -128,12 +129,8 @@ def without_heads(lines: pa.StringArray) -> pa.StringArray:
     heads = pc.subtract(pc.binary_length(shapes), pc.binary_length(without_opening(shapes, _HEAD)))
     if not heads.to_numpy().any():
         return lines
-    offsets = np.frombuffer(lines.buffers()[1], np.int32)[lines.offset :][: len(lines) + 1]
-    data = lines.buffers()[2]
-    bounds = np.repeat(offsets, 2)[:-1]
-    bounds[1::2] += heads.take(encoded.indices).to_numpy()
-    halves = pa.StringArray.from_buffers(2 * len(lines), pa.py_buffer(bounds), data)
-    return halves.take(np.arange(1, 2 * len(lines), 2))
+    edges = offsets(lines)
+    return pieces(lines, edges[:-1] + heads.take(encoded.indices).to_numpy(), edges[1:])
 
 
 def leading_times(lines: pa.StringArray) -> times.Seconds:

@@ -6,6 +6,8 @@ import pyarrow.compute as pc
 
 from runlake_ingest.readers.console.lines.prefixes import Prefixes
 from runlake_ingest.readers.console.lines.redraws import SEVERAL_PIECES, Rows, matching
+from runlake_ingest.text.search import found_in_text
+from runlake_ingest.text.strings import JoinedLines
 
 _SAMPLE_ROWS = 200
 # After a block that is mostly wanted, even a sample of the next ones is a waste.
@@ -39,7 +41,7 @@ class Sieve:
         patterns = filter(None, (*wanted, *self._reaches, SEVERAL_PIECES))
         self._wanted = "|".join(f"(?:{pattern})" for pattern in patterns)
 
-    def rows(self, lines: pa.StringArray, owed: int, prefixes: Prefixes) -> tuple[Rows | None, int]:
+    def rows(self, lines: JoinedLines, owed: int, prefixes: Prefixes) -> tuple[Rows | None, int]:
         """The rows to keep, or None for all, given how many the block before asked for.
 
         Also how many this one asks of the next.
@@ -61,10 +63,10 @@ class Sieve:
         depth -= np.bincount(ends, minlength=len(lines))[: len(lines)]
         return np.flatnonzero(np.cumsum(depth)), int(ends.max()) - len(lines)
 
-    def _found(self, lines: pa.StringArray, prefixes: Prefixes) -> tuple[Rows, pa.StringArray]:
+    def _found(self, lines: JoinedLines, prefixes: Prefixes) -> tuple[Rows, pa.StringArray]:
         """The wanted rows, and their text without prefixes."""
-        found = matching(lines, f"{prefixes.pattern}|{self._wanted}")
-        printed = lines.take(found)
+        found = np.flatnonzero(found_in_text(lines, f"{self._wanted}|{prefixes.pattern}"))
+        printed = lines[found]
         text, _, _ = prefixes.strip(printed)
         if text is not printed:
             rows = matching(text, self._wanted)

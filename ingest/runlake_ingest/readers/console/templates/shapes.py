@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from runlake_ingest.model.points import Ints
+from runlake_ingest.text import search, strings
 from runlake_ingest.text.numbers import AMONG_WORDS
-from runlake_ingest.text.search import digits_alike
 
 # What the scanner puts for a whole number and for any other.
 WHOLE_MARK, REAL_MARK = "\x01", "\x02"
@@ -38,25 +37,16 @@ class Shaped(NamedTuple):
 
 
 def of_lines(lines: pa.StringArray) -> Shaped:
-    alike = digits_alike(lines)
+    alike = search.digits_alike(lines)
     codes = alike.indices.to_numpy()
     marked, first_of_alike, starts, lengths = _of_distinct(alike.dictionary)
     # Lines that are alike have their numbers at the same bytes.
     counts = np.diff(first_of_alike)[codes]
     first = np.append(0, np.cumsum(counts))
     which = np.arange(first[-1]) + np.repeat(first_of_alike[codes] - first[:-1], counts)
-    offsets, data = _buffers(lines)
-    bounds = np.full(2 * len(which) + 1, offsets[-1], np.int32)
-    bounds[:-1:2] = np.repeat(offsets[:-1], counts) + starts[which]
-    bounds[1::2] = bounds[:-1:2] + lengths[which]
-    pieces = pa.StringArray.from_buffers(2 * len(which), pa.py_buffer(bounds), data)
-    numbers = pieces.take(np.arange(0, len(pieces), 2))
+    places = np.repeat(strings.offsets(lines)[:-1], counts) + starts[which]
+    numbers = strings.pieces(lines, places, places + lengths[which])
     return Shaped(pc.dictionary_encode(marked).take(codes), numbers, first)
-
-
-def _buffers(lines: pa.StringArray) -> tuple[NDArray[np.int32], pa.Buffer]:
-    _, offsets, data = lines.buffers()
-    return np.frombuffer(offsets, np.int32)[lines.offset :][: len(lines) + 1], data
 
 
 def _of_distinct(lines: pa.StringArray) -> tuple[pa.StringArray, Ints, Ints, Ints]:

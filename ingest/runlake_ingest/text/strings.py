@@ -1,0 +1,53 @@
+"""Strings as stretches of one buffer, cut out of it without a Python object for any."""
+
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Places = NDArray[np.integer[Any]]
+
+
+def offsets(strings: pa.StringArray) -> NDArray[np.int32]:
+    """Where each string starts among the array's bytes, and where the last one ends."""
+    return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, strings.offset * 4)
+
+
+def pieces(strings: pa.StringArray, starts: Places, ends: Places) -> pa.StringArray:
+    """Stretches of the array's bytes, which must be in order and not overlap."""
+    if not len(starts):
+        return strings[:0]
+    edges = np.empty(2 * len(starts), np.int32)
+    edges[::2], edges[1::2] = starts, ends
+    with_gaps = pa.StringArray.from_buffers(
+        len(edges) - 1, pa.py_buffer(edges), strings.buffers()[2] or pa.py_buffer(b"")
+    )
+    return with_gaps.take(np.arange(0, len(edges), 2))
+
+
+class JoinedLines:
+    """A text whose lines are copied out only when they are asked for."""
+
+    def __init__(self, text: pa.StringArray, *, is_ended: bool = False) -> None:
+        """`text` holds one string. If it `is_ended`, no line follows its last line feed."""
+        self._text = text
+        data = memoryview(text[0].as_buffer())
+        breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        count = len(breaks) + (not is_ended)
+        self.data = data[:-1] if is_ended else data
+        self.starts = np.append(0, breaks + 1)[:count]
+        self._ends = np.append(breaks, len(data))[:count]
+
+    @classmethod
+    def of(cls, lines: pa.StringArray) -> Self:
+        joined = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
+        return cls(joined, is_ended=not len(lines))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Places | slice) -> pa.StringArray:
+        """These rows, given in rising order."""
+        return pieces(self._text, self.starts[rows], self._ends[rows])
