@@ -2,12 +2,15 @@
 
 import json
 import random
+from pathlib import Path
 
 import pytest
 
 from runlake.load.write import build, history
 from runlake.store.snapshot import DataFile
+from runlake_ingest.steps.choice import OPENING_STEPS
 from scheduled.sites import lines
+from tracker_files import START, scalars, write_events
 
 # A table with fewer rows is read again whole.
 LONG = 100
@@ -50,7 +53,9 @@ EVENTS = {
     "divergence": (lambda t: t.go_on(3, lambda r: {"loss": float("nan")}), False),
     "a restart": (lambda t: t.go_back(25), True),
     "a step again": (lambda t: t.go_on(1, lambda r: {"step": r["step"] - 1, "loss": 9}), None),
-    "a new key": (lambda t: t.go_on(5, lambda r: {"lr": 0.1}), True),
+    "a new key": (lambda t: t.go_on(5, lambda r: {"lr": 0.1, "test_f1": r["loss"] / 3}), False),
+    "a rival key": (lambda t: t.go_on(5, lambda r: {"train_loss": 2.5}), None),
+    "a new main curve": (lambda t: t.go_on(400, lambda r: {"loss": None, "nll": 2.5}), None),
     "per cent": (lambda t: t.go_on(5, lambda r: {"accuracy": 55.0}), True),
     "a counter reset": (lambda t: t.go_on(5, lambda r: {"tokens": r["step"]}), True),
     "a blank evaluation": (lambda t: t.go_on(2, lambda r: {"val_loss": 0.0}), True),
@@ -113,6 +118,65 @@ def test_any_series_of_events(local, loaded, seed):
         local.ingest()
         assert tick or not loaded
         assert_as_fresh(local)
+
+
+def resumed(site, seed):
+    """Long enough for its stride to be settled, and past the step at which it broke off."""
+    training = Training(site, seed)
+    training.go_on(LONG - 10)
+    training.go_back(10)
+    training.go_on(OPENING_STEPS)
+    site.ingest()
+    return training
+
+
+def test_an_old_restart_is_no_reason_to_read_the_points(local, loaded):
+    training = resumed(local, 0)
+    training.go_on(20, lambda r: {"lr": 0.1})
+    local.ingest()
+    assert not loaded
+    assert local.rows("select restarts from runs") == [(1,)]
+    assert local.rows("select distinct attempt from metrics where key = 'lr'") == [(1,)]
+    assert_as_fresh(local)
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("seed", range(6))
+def test_any_series_of_events_after_a_restart(local, loaded, seed):
+    training = resumed(local, seed)
+    for tick in range(5):
+        EVENTS[training.chance.choice(list(EVENTS)) if tick % 2 else "growth"][0](training)
+        local.ingest()
+        assert tick or not loaded
+        assert_as_fresh(local)
+
+
+@pytest.mark.parametrize("last_step", quick_and_slow([160, 163], [163]))
+def test_a_trainer_closes_with_its_best_weights(local, loaded, last_step):
+    """The pass repeats the best by accuracy, whose loss is neither the lowest nor the highest."""
+    chance, folder = random.Random(0), Path(local.logs, "a")
+    records, scores = [], {}
+
+    def log(step, values):
+        records.append(scalars(step, START + len(records), **values, **{"train/epoch": step / 99}))
+
+    def train_until(last):
+        for step in range(len(scores) + 1, last + 1):
+            loss = 2.0123456 if step == 50 else 1 + step % 20 / 5 + chance.random() / 2
+            scores[step] = {"eval/loss": loss, "eval/accuracy": 0.9 if step == 50 else 0.5}
+            log(step, {"train/loss": chance.random()})
+            if step % 10 == 0:
+                log(step, scores[step] | {"eval/runtime": 2.0})
+        write_events(folder, *records)
+        local.ingest()
+
+    for last in (120, 140, last_step):
+        train_until(last)
+    assert local.rows("select framework from runs") == [("huggingface",)] and not loaded
+    log(last_step, scores[50])
+    train_until(last_step)
+    assert local.rows("select count(*) from superseded") == [(2,)]
+    assert_as_fresh(local)
 
 
 def test_a_short_run_is_abridged_once_it_has_grown(local, loaded, monkeypatch):

@@ -121,6 +121,17 @@ class AbridgedSeries(msgspec.Struct, array_like=True):
     total: float
     # By column, the few points that stand for it.
     kept: dict[str, bytes]
+    # How many more are in `superseded`.
+    set_aside: int = 0
+
+
+class Past(msgspec.Struct, array_like=True):
+    """A log's restarts up to some record, where no later point can change them."""
+
+    record: int
+    stride: int
+    # The fields of each `Restart`.
+    restarts: list[tuple[int, int | None, int, float | None, str]]
 
 
 class Abridged(msgspec.Struct):
@@ -134,6 +145,7 @@ class Abridged(msgspec.Struct):
     frame: bytes
     # Of the rows that the kept points give.
     digest: str = ""
+    past: Past | None = None
 
 
 class Bookmark(msgspec.Struct, omit_defaults=True):

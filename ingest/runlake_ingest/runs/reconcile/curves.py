@@ -58,6 +58,7 @@ class Reconciled:
         axis = Axis(parts, spill)
         evaluations = Evaluations(parts, spill)
         self.evaluations_may_change = evaluations.may_change
+        self.compared_evaluations = evaluations.compared
         self.step_unit = axis.unit
         self.doubts += axis.doubts
         # What only several series together could show of a piece's points.

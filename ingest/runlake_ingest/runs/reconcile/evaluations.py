@@ -43,6 +43,8 @@ class Evaluations:
         self.closings: dict[Piece, Mask] = {}
         # Whether points that are yet to come could change what is found of these.
         self.may_change = False
+        # A closing pass is known by a comparison with every earlier point of these.
+        self.compared: set[Piece] = set()
         self._parts = parts
         self._spill = spill
         passes: dict[tuple[str, str | None], dict[str, list[Piece]]] = defaultdict(dict)
@@ -56,7 +58,7 @@ class Evaluations:
                 logged = [self._load(key, pieces) for key, pieces in by_key.items()]
                 self._find_placeholders(logged)
                 self._find_closing(logged)
-                self.may_change |= any(map(_may_be_doubted, logged))
+                self.may_change |= bool(self.closings) or any(map(_has_blank_loss, logged))
 
     def _load(self, key: str, pieces: list[Piece]) -> _Series:
         points = concatenate([piece.load(self._spill) for piece in pieces])
@@ -95,6 +97,9 @@ class Evaluations:
         return False
 
     def _find_closing(self, logged: list[_Series]) -> None:
+        pieces = [piece for s in logged if is_outcome(s.key) for piece in s.pieces]
+        if any(piece.part.details.facts.framework == "huggingface" for piece in pieces):
+            self.compared.update(pieces)
         judged = [s for s in logged if is_outcome(s.key) and len(s.points) > 1]
         last = max((int(series.points.step[-1]) for series in judged), default=MISSING)
         if last == MISSING:
@@ -121,10 +126,8 @@ class Evaluations:
         return max((curve.last_step for curve in curves if curve), default=np.inf)
 
 
-def _may_be_doubted(series: _Series) -> bool:
-    facts = [piece.part.details.facts for piece in series.pieces]
-    may_close = any(each.closes_with_best or each.framework == "huggingface" for each in facts)
-    return may_close or (is_loss(series.key) and bool(_is_blank(series.points.value).any()))
+def _has_blank_loss(series: _Series) -> bool:
+    return is_loss(series.key) and bool(_is_blank(series.points.value).any())
 
 
 def _is_blank(values: Floats) -> Mask:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from runlake_ingest.model.facts import Event
 from runlake_ingest.model.parts import Details, Outline, Spilled
-from runlake_ingest.model.points import Ints, Points, SeriesId
+from runlake_ingest.model.points import MISSING, Ints, Points, SeriesId
 from runlake_ingest.model.spill import Spill
 
 
@@ -25,9 +26,20 @@ class Contribution:
     writer: str = ""
     # For each series, how many stored points `spilled` lacks: see `rows/appending.py`.
     left_out: dict[SeriesId, int] = field(default_factory=dict)
+    # The restarts up to this record are among what is left out.
+    settled_until: int = MISSING
 
     def __post_init__(self) -> None:
         self.writer = self.writer or self.reader
+
+    @property
+    def launches(self) -> list[int]:
+        return [record for record in self.details.launches if record > self.settled_until]
+
+    @property
+    def restart_notices(self) -> list[Event]:
+        events = self.details.events
+        return [e for e in events if e.kind == "restart" and e.record > self.settled_until]
 
     @property
     def counts(self) -> dict[SeriesId, int]:

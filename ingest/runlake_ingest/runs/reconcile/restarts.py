@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from runlake_ingest.model.facts import Event
+from runlake_ingest.model.parts import Past
 from runlake_ingest.model.points import MISSING, Ints, Points, SeriesId, concatenate, held_by
 from runlake_ingest.model.spill import Spill
 from runlake_ingest.runs import evidence
 from runlake_ingest.runs.paths import rank_in
 from runlake_ingest.runs.reconcile.inputs import Contribution, Piece
 from runlake_ingest.steps import counters
-from runlake_ingest.steps.choice import stride
+from runlake_ingest.steps.choice import OPENING_STEPS, stride
 from runlake_ingest.steps.restarts import falls, is_start
 
 _NEVER = int(np.iinfo(np.int64).max)
@@ -36,6 +37,7 @@ class Timeline:
     ) -> None:
         self._starts: dict[Contribution, int] = {}
         self._ends: dict[Contribution, int] = {}
+        self._has_slipping_counter = False
         clock = self._wind(files, spill)
         self._record, self._step, self._time = clock.record, clock.step, clock.time
         self.stride = stride(clock.step)
@@ -52,12 +54,10 @@ class Timeline:
                 signs.setdefault(index, f"{own[0].series.key} started again")
         notices: dict[int, Event] = {}
         for part in files:
-            for launch in part.details.launches if part in self._starts else ():
+            for launch in part.launches if part in self._starts else ():
                 if 0 < (index := self._index_of(part, launch, None)) < len(clock):
                     signs.setdefault(index, "the program started again")
-            for event in part.details.events:
-                if event.kind != "restart":
-                    continue
+            for event in part.restart_notices:
                 index = self._index_of(part, event.record, event.time)
                 telling = event.step is not None or index not in notices
                 if telling and not self._is_fresh_start(index, event):
@@ -74,6 +74,7 @@ class Timeline:
         ]
         cuts = np.array([restart.cut for restart in self.restarts], np.int64)
         self._cuts = np.minimum.accumulate(cuts[::-1])[::-1]
+        self.past = self._past() if len(self._starts) == 1 and not passes else None
         if not self.restarts:
             self._record = self._step = np.empty(0, np.int64)
             self._time = None
@@ -97,6 +98,21 @@ class Timeline:
             if len(between) and restart.place < len(self._step):
                 attempt[between[self._after(part, points[between], restart)]] = number + 1
         return attempt
+
+    def _past(self) -> Past | None:
+        """None unless ever higher steps and counts would leave these restarts as they are."""
+        steps = self._step
+        if len(steps) < OPENING_STEPS or self._has_slipping_counter:
+            return None
+        is_resumed = all(restart.place < len(steps) for restart in self.restarts)
+        # A fall is judged by how the steps get past the old ones, and by how many repeat.
+        if not is_resumed or steps[-1] <= steps[:-1].max() or (steps[1:] == steps[:-1]).any():
+            return None
+        # And one to a step that is logged only once, by the pace.
+        fallen = steps[1:][steps[1:] < steps[:-1]]
+        if (np.unique(steps[np.isin(steps, fallen)], return_counts=True)[1] == 1).any():
+            return None
+        return Past(int(self._record[-1]), self.stride, list(self.restarts))
 
     def _begins_a_pass(self, index: int) -> bool:
         """Nothing is resumed from the very start: that is a fold, a client or a copy.
@@ -178,7 +194,9 @@ class Timeline:
     def _resets(self, pieces: list[Piece], spill: Spill) -> list[int]:
         """Where a cumulative counter starts again although the step goes on."""
         points = counters.with_steps(concatenate([piece.load(spill) for piece in pieces]))
-        found = counters.resets(points.value)
+        values, steps = points.value, points.step
+        self._has_slipping_counter |= ((values[1:] < values[:-1]) & (steps[1:] > steps[:-1])).any()
+        found = counters.resets(values)
         if found is None or not len(found) or counters.times_each_epoch(points, found):
             return []
         rising = np.minimum.accumulate(self._step[::-1])[::-1]

@@ -1,6 +1,6 @@
 """Keep a few points of each curve of a run, with which it can go on without the others.
 
-That works for a *plain* run: one log, no restart, and no point that is set aside. `appending.py`
+That works for a *plain* run: one log, whose curves have all got past any restart. `appending.py`
 builds the few points and the new ones as if they were the whole run.
 """
 
@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from runlake_ingest.model.parts import Abridged, AbridgedSeries
 from runlake_ingest.model.points import (
@@ -28,6 +29,9 @@ from runlake_ingest.steps import counters
 from runlake_ingest.steps.choice import OPENING_STEPS
 from runlake_ingest.vocabulary.keys import CUMULATIVE
 
+# Evaluations that must be kept whole are written again at each growth, at about 40 bytes a point.
+_MOST_EVALUATIONS = 4_000
+
 
 class Abridger:
     """Watches the rows of a run go by: all of them, or those that follow `earlier`."""
@@ -42,17 +46,23 @@ class Abridger:
         self._counters = {
             piece.series for m in run.metrics if m.column in CUMULATIVE for piece in m.pieces
         }
+        self._whole = {piece.series for piece in run.compared_evaluations}
+        self._past = earlier.past if earlier else run.timeline.past
+        # Only a whole build can tell which points a restart has set aside.
+        self._is_sorting_out = earlier is None and self._past is not None
         self._is_plain = (
             self._main_curve is not None
             and (earlier is None or earlier.main_curve == self._main_curve)
             and _is_settled(run)
+            and (self._is_sorting_out or not _has_restarts(run))
         )
 
     def watch(self, rows: Iterator[tuple[str, Rows]]) -> Iterator[tuple[str, Rows]]:
         for table, piece in rows:
-            self._is_plain &= table != "superseded"
             if self._is_plain and table == "metrics" and isinstance(piece, Curve):
                 self._is_plain = self._take_points(piece)
+            elif self._is_plain and table == "superseded" and isinstance(piece, Curve):
+                self._is_plain = self._is_sorting_out and self._take_set_aside(piece)
             elif self._is_plain and isinstance(piece, StepRows):
                 self._take_steps(piece)
             yield table, piece
@@ -62,9 +72,29 @@ class Abridger:
         if not (self._is_plain and self._log and self._main_curve):
             return None
         series = list(self._series.values())
-        if sum(each.points for each in series) != self._log.outline.points:
+        if sum(each.points + each.set_aside for each in series) != self._log.outline.points:
             return None
-        return Abridged(series, self._main_curve, self._opening.tobytes(), self._frame.tobytes())
+        if self._past and self._past.restarts and not self._is_interleaved(self._main_curve):
+            return None
+        opening, frame = self._opening.tobytes(), self._frame.tobytes()
+        return Abridged(series, self._main_curve, opening, frame, past=self._past)
+
+    def _is_interleaved(self, main_curve: SeriesId) -> bool:
+        """Whether each point's attempt follows from its place among those of the main curve."""
+        first, last = unpacked(self._series[main_curve].kept).record[[0, -1]]
+        several = (each for each in self._series.values() if each.points + each.set_aside > 1)
+        records = (unpacked(each.kept).record for each in several)
+        return all(own[0] <= last and own[-1] >= first for own in records)
+
+    def _take_set_aside(self, curve: Curve) -> bool:
+        """Whether the curve has left these points behind, so that no new one is their rival."""
+        own, points = self._series.get(curve.origins[0].series), curve.points
+        if own is None or curve.reason not in ("abandoned", "duplicate"):
+            return False
+        self._series[own.series] = replace(own, set_aside=own.set_aside + len(points))
+        kept = unpacked(own.kept)
+        is_higher = own.series.phase == "summary" or points.step.max() < kept.step[-1]
+        return bool(is_higher and points.record.max() < kept.record[-1])
 
     def _take_points(self, curve: Curve) -> bool:
         series, points = curve.origins[0].series, curve.points
@@ -72,19 +102,25 @@ class Abridger:
         before = [unpacked(was.kept)] if was.points else []
         finite = points.value[np.isfinite(points.value)]
         total = running_sum(finite, was.total)
+        if series in self._whole:
+            kept = concatenate([*before, points])
+        else:
+            kept = _telling(concatenate([*before, _telling(points)]))
         self._series[series] = AbridgedSeries(
             series,
             was.points + len(points),
             was.nonfinite + len(points) - len(finite),
             total,
-            _packed(_telling(concatenate([*before, _telling(points)]))),
+            _packed(kept),
+            was.set_aside,
         )
         if series == self._main_curve:
             steps = counters.with_steps(points).step[: OPENING_STEPS - len(self._opening)]
             self._opening = np.append(self._opening, steps)
         # Only a curve that had to be sorted out has an origin for each point.
-        is_clean = curve.origin is None and math.isfinite(total)
-        return is_clean and self._is_even(series, [*(each[-1:] for each in before), points])
+        pieces = [*(each[-1:] for each in before), points]
+        is_clean = curve.origin is None or (self._is_sorting_out and _is_in_order(curve, pieces))
+        return is_clean and math.isfinite(total) and self._is_even(series, pieces)
 
     def _is_even(self, series: SeriesId, pieces: list[Points]) -> bool:
         """Whether a few of its points are handled as all of them are."""
@@ -114,9 +150,23 @@ def _is_settled(run: Reconciled) -> bool:
     """Whether nothing that the run logs later is judged by points that are left out."""
     # Of two metrics for one column of `steps`, the longer gets it.
     columns = [metric.column for metric in run.metrics if metric.column]
-    notices = any(event.kind == "restart" for part in run.parts for event in part.details.events)
     is_contested = len(set(columns)) < len(columns)
-    return not (notices or is_contested or run.timeline.restarts or run.evaluations_may_change)
+    at_hand = sum(piece.size for piece in run.compared_evaluations)
+    can_compare = at_hand == sum(p.logged for p in run.compared_evaluations) <= _MOST_EVALUATIONS
+    # What a config or the like says of a restart is placed by time, or at the log's end.
+    is_told = any(part.restart_notices for part in run.parts if not part.outline.points)
+    return can_compare and not (is_told or is_contested or run.evaluations_may_change)
+
+
+def _has_restarts(run: Reconciled) -> bool:
+    return bool(run.timeline.restarts) or any(part.restart_notices for part in run.parts)
+
+
+def _is_in_order(curve: Curve, pieces: list[Points]) -> bool:
+    """Whether what is left of a curve could have been logged just so."""
+    whole = concatenate(pieces)
+    is_stepping = curve.origins[0].series.phase == "aux" or is_increasing(whole.step)
+    return len(curve.origins) == 1 and is_stepping and is_increasing(whole.record)
 
 
 def _telling(points: Points) -> Points:

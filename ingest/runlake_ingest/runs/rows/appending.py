@@ -13,9 +13,11 @@ import msgspec
 import numpy as np
 
 from runlake_ingest.model.parts import Abridged, AbridgedSeries
+from runlake_ingest.model.points import MISSING
 from runlake_ingest.model.spill import Spill
 from runlake_ingest.runs.reconcile.curves import Reconciled
 from runlake_ingest.runs.reconcile.inputs import Contribution, Curve
+from runlake_ingest.runs.reconcile.restarts import Restart
 from runlake_ingest.runs.rows.abridging import Abridger, frame_of, only_log, opening_of, unpacked
 from runlake_ingest.runs.rows.overview import Label, Overview, Summary
 from runlake_ingest.runs.rows.rows import Rows, RunName, StepRows, chosen, length
@@ -53,9 +55,17 @@ class Appender(NamedTuple):
         whole = {each.series[:3]: each for each in abridged.series}
         found: Any = dict(rows)["summaries"]
         summaries = [_of_all(each, whole[each.key, each.phase, each.task]) for each in found]
-        run.timeline.stride = stride(opening_of(abridged))
-        overview = Overview(run, self.label).row(summaries, frame_of(abridged), self.label)
-        remade: dict[str, Rows] = {"summaries": list(summaries), "runs": [overview]}
+        past = abridged.past
+        run.timeline.stride = past.stride if past else stride(opening_of(abridged))
+        run.timeline.restarts = list(map(Restart._make, past.restarts if past else ()))
+        overview = Overview(run, self.label)
+        remade: dict[str, Rows] = {
+            "summaries": list(summaries),
+            "events": overview.events(),
+            "runs": [overview.row(summaries, frame_of(abridged), self.label)],
+        }
+        attempt = len(run.timeline.restarts)
+        rows = [(t, r._replace(attempt=attempt) if isinstance(r, Curve) else r) for t, r in rows]
         return Appended([(table, remade.get(table, piece)) for table, piece in rows], abridged)
 
     def sealed(self, abridged: Abridged) -> Abridged | None:
@@ -70,18 +80,22 @@ class Appender(NamedTuple):
             return None
         kept = {each.series: unpacked(each.kept) for each in abridged.series}
         new = log.spilled if with_new_points else {}
-        if not new.keys() <= kept.keys():
-            return None
-        extents = zip(kept, self.spill.put(kept.values()), strict=True)
+        old = dict(zip(kept, self.spill.put(kept.values()), strict=True))
+        spilled = {series: [extent] for series, extent in old.items()}
+        spilled |= {series: [*spilled.get(series, ()), *new[series]] for series in new}
         short = replace(
             log,
-            spilled={series: [extent, *new.get(series, ())] for series, extent in extents},
-            left_out={e.series: e.points - len(kept[e.series]) for e in abridged.series},
+            spilled=dict(spilled),
+            left_out={
+                each.series: each.points + each.set_aside - len(kept[each.series])
+                for each in abridged.series
+            },
+            settled_until=abridged.past.record if abridged.past else MISSING,
         )
         parts = [short if part is log else replace(part) for part in self.parts]
         run = Reconciled(parts, self.aliases, self.spill)
         # An alias may have moved a series to another phase.
-        return run if short.spilled.keys() == kept.keys() else None
+        return run if short.spilled.keys() == spilled.keys() else None
 
     def _divided(self, run: Reconciled, earlier: Abridged) -> tuple[str, list[tuple[str, Rows]]]:
         """A digest of the rows that are not after the abridged points, and the other rows."""
@@ -92,7 +106,7 @@ class Appender(NamedTuple):
         for table, rows in run_rows(run, [], self.label):
             if isinstance(rows, Curve):
                 series = rows.origins[0].series
-                is_old = rows.points.record <= last_records[series]
+                is_old = rows.points.record <= last_records.get(series, MISSING)
                 if series.phase == "train":  # A new point at a stored step changes that step's row.
                     is_old |= rows.points.step <= last_step
             elif isinstance(rows, StepRows):
