@@ -27,20 +27,20 @@ _DEFAULTS: Storage = {
     "gs": {"cache_type": "none"},
     "az": {"default_cache_type": "none", "default_fill_cache": False},
 }
-_SIGNING_PARAMETER = re.compile(
+_SIGNING_PARAMETER = (
     r"(?i)(x-(amz|goog)-[\w-]*|[\w-]*(token|key|key-?(pair-)?id|secret|password|signature)"
     r"|auth|expires|policy|googleaccessid|sig|s[eprstv]|spr|srt|sk(oid|tid|[estv]))="
 )
-_NO_BUCKET = re.compile(r"(?i)NoSuchBucket|ContainerNotFound|(bucket|container) does not exist")
-_BAD_CREDENTIALS = re.compile(
+_NO_BUCKET = r"(?i)NoSuchBucket|ContainerNotFound|(bucket|container) does not exist"
+_BAD_CREDENTIALS = (
     r"(?i)credential|InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|InvalidToken"
     r"|Authenticat|ProfileNotFound|RefreshError|Unauthorized|unable to connect to account"
 )
-_UNREACHABLE = re.compile(
+_UNREACHABLE = (
     r"(?i)Connect|Timeout|ServiceRequestError|ServiceResponseError|HTTPClientError|Payload"
     r"|ResponseStreamingError|IncompleteRead"
 )
-_FULL = re.compile(r"StorageFull|QuotaExceeded")
+_FULL = r"StorageFull|QuotaExceeded"
 # Libraries whose exceptions are about storage, whatever they derive from.
 _CLIENTS = {"aiobotocore", "aiohttp", "azure", "botocore", "fsspec", "gcsfs", "google", "requests"}
 
@@ -74,7 +74,7 @@ def public_url(url: str) -> str:
         rest = re.sub(r"^[^/?#]*@", "", match[2])
     path, _, query = rest.partition("?")
     if query:
-        kept = "&".join(part for part in query.split("&") if not _SIGNING_PARAMETER.match(part))
+        kept = "&".join(part for part in query.split("&") if not re.match(_SIGNING_PARAMETER, part))
         rest = f"{path}?{kept}" if kept else path
     return f"{protocol}://{rest.rstrip('/')}"
 
@@ -147,7 +147,7 @@ def storage_errors(url: str) -> Iterator[None]:
 
 def is_missing_bucket(error: BaseException) -> bool:
     """Clients raise FileNotFoundError for a missing bucket as for a missing file."""
-    return any(_NO_BUCKET.search(str(cause)) for cause in _causes(error))
+    return any(re.search(_NO_BUCKET, str(cause)) for cause in _causes(error))
 
 
 def _explain(error: BaseException, url: str) -> str | None:
@@ -161,11 +161,11 @@ def _explain(error: BaseException, url: str) -> str | None:
         login = _CREDENTIALS.get(protocol, f"check [storage.{protocol}] in runlake.toml")
         if is_missing_bucket(error):
             return "no such bucket; check its name and the endpoint, or create it"
-        if _FULL.search(words):
+        if re.search(_FULL, words):
             return "the storage is full; free some space and run again"
-        if _BAD_CREDENTIALS.search(f"{kinds} {words}"):
+        if re.search(_BAD_CREDENTIALS, f"{kinds} {words}"):
             return f"the credentials are missing or were refused; {login}"
-        if _UNREACHABLE.search(kinds):
+        if re.search(_UNREACHABLE, kinds):
             return "cannot reach the server; check the network and the endpoint, then run again"
         if isinstance(error, PermissionError) or "Forbidden" in words:
             return f"access denied; check what the credentials may do, or {login}"

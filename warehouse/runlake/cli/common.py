@@ -80,7 +80,7 @@ def listed(values: list[str] | None) -> list[str]:
 
 def printable_json(text: str) -> str:
     """As `printable_lines`, with JSON's own escapes."""
-    return UNSAFE.sub(lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
+    return re.sub(UNSAFE, lambda odd: "\n" if odd[0] == "\n" else f"\\u{ord(odd[0]):04x}", text)
 
 
 def printable_lines(text: str) -> str:

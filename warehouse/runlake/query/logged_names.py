@@ -16,8 +16,8 @@ KEPT_BY_RUNS = {"lr"}
 
 _IDENTITY = {"project", "run_id", "run"}
 _HELD = FIXED["steps"] - _IDENTITY - {"step", "epoch", "time"}
-_PLAIN = re.compile(r"[a-z_][a-z0-9_]*")
-_RUNS_IN_SUBQUERY = re.compile(r"\(\s*(select|from|with)\b.*\bruns\b", re.IGNORECASE | re.DOTALL)
+_PLAIN = r"[a-z_][a-z0-9_]*"
+_RUNS_IN_SUBQUERY = r"(?is)\(\s*(select|from|with)\b.*\bruns\b"
 
 
 class Logged(NamedTuple):
@@ -37,7 +37,7 @@ class LoggedNames:
     def may_shadow(self, statement: str, tables: set[str]) -> bool:
         """Whether DuckDB might bind one of our names to another column, with no error."""
         spelled = set(re.findall(r"\w+", statement))
-        if KEPT_BY_RUNS & spelled and _RUNS_IN_SUBQUERY.search(statement):
+        if KEPT_BY_RUNS & spelled and re.search(_RUNS_IN_SUBQUERY, statement):
             return True
         return any(
             self.exact(table, word)
@@ -89,7 +89,7 @@ class LoggedNames:
             for name in sorted(names)
         ]
         return [
-            name if _PLAIN.fullmatch(name) and name not in keywords else identifier(name)
+            name if re.fullmatch(_PLAIN, name) and name not in keywords else identifier(name)
             for name in spelled
         ]
 

@@ -8,13 +8,13 @@ from runlake.query.library import Library
 
 Params = Mapping[str, Any] | Sequence[Any] | None
 
-_INTEGER = re.compile(r"-?(0|[1-9][0-9]{0,17})")
-_DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+)")
-_MATCHED_BEFORE = re.compile(r"((?<![<>:])=|<>|\|\||\b(i?like|glob)|\bin\s*\([^()]*)\s*$", re.I)
-_MATCHED_AFTER = re.compile(r"\s*(=|<>|!=|\|\||(not\s+)?in\b|::\s*(varchar|text))", re.I)
-_ARITHMETIC_AFTER = re.compile(r"\s*[-+*/%^]")
-_IN_CALL = re.compile(r"(\w+)\s*\(([^()]*?)(?:(\w+)\s*(?::=|=>)\s*)?$")
-_NAMES_SOMETHING = re.compile(r"run|metric|project|task|key")
+_INTEGER = r"-?(0|[1-9][0-9]{0,17})"
+_DECIMAL = r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]+)?|[0-9]+[eE][+-]?[0-9]+)"
+_MATCHED_BEFORE = r"(?i)((?<![<>:])=|<>|\|\||\b(i?like|glob)|\bin\s*\([^()]*)\s*$"
+_MATCHED_AFTER = r"(?i)\s*(=|<>|!=|\|\||(not\s+)?in\b|::\s*(varchar|text))"
+_ARITHMETIC_AFTER = r"\s*[-+*/%^]"
+_IN_CALL = r"(\w+)\s*\(([^()]*?)(?:(\w+)\s*(?::=|=>)\s*)?$"
+_NAMES_SOMETHING = r"run|metric|project|task|key"
 
 
 class Untyped(str):
@@ -42,25 +42,25 @@ def as_fitting(params: Mapping[str, Any], statement: str, library: Library) -> d
     fitted = as_text(params)
     for name, value in params.items():
         if isinstance(value, Untyped) and not _only_matched(name, statement, library):
-            if _INTEGER.fullmatch(value):
+            if re.fullmatch(_INTEGER, value):
                 fitted[name] = int(value)
-            elif _DECIMAL.fullmatch(value):
+            elif re.fullmatch(_DECIMAL, value):
                 fitted[name] = float(value)
     return fitted
 
 
 def _only_matched(name: str, statement: str, library: Library) -> bool:
     def is_matched(before: str, after: str) -> bool:
-        if _ARITHMETIC_AFTER.match(after):
+        if re.match(_ARITHMETIC_AFTER, after):
             return False
-        if _MATCHED_BEFORE.search(before) or _MATCHED_AFTER.match(after):
+        if re.search(_MATCHED_BEFORE, before) or re.match(_MATCHED_AFTER, after):
             return True
-        call = _IN_CALL.search(re.sub(r"'[^']*'", "", before))
+        call = re.search(_IN_CALL, re.sub(r"'[^']*'", "", before))
         macro = library.get(call[1].lower()) if call else None
         if call is None or macro is None:
             return False
         parameter = call[3] or "".join(macro.parameters[call[2].count(",") :][:1])
-        return bool(_NAMES_SOMETHING.match(parameter))
+        return bool(re.match(_NAMES_SOMETHING, parameter))
 
     uses = list(re.finditer(rf"\${re.escape(name)}\b", statement, re.IGNORECASE))
     return all(is_matched(statement[: use.start()], statement[use.end() :]) for use in uses)

@@ -23,12 +23,12 @@ _READS_CATALOG = re.compile(
     r"|\b(duckdb|sqlite|pg)_[a-z]|\bexport\s+database\b",
     re.IGNORECASE,
 )
-_DEFINES = re.compile(
-    r'\b(?:view|table|macro|function)\s+(?:if\s+(?:not\s+)?exists\s+)?(?:"?\w+"?\.)*"?(\w+)',
-    re.IGNORECASE,
+_DEFINES = (
+    r'(?i)\b(?:view|table|macro|function)\s+(?:if\s+(?:not\s+)?exists\s+)?(?:"?\w+"?\.)*"?(\w+)'
 )
-_LEAVES_NOTHING = re.compile(r"\s*(copy|explain|export|pivot|from|select|with|$)", re.IGNORECASE)
-_CHANGES_NAMES = re.compile(r"\b(use|schema|search_path|default_collation)\b", re.IGNORECASE)
+_COMPARES_RUN = r"""(?i)\brun[\s")]*(=|in\b|/\*|--)|=[\s(]*[\w".]*\brun\b"""
+_LEAVES_NOTHING = r"(?i)\s*(copy|explain|export|pivot|from|select|with|$)"
+_CHANGES_NAMES = r"(?i)\b(use|schema|search_path|default_collation)\b"
 
 
 class Session:
@@ -92,7 +92,7 @@ class Session:
                 relation, values = self._run(statement.query, given)
                 if statement.type != duckdb.StatementType.SELECT:
                     self._note_changes(statement.query)
-                    self.has_state |= not _LEAVES_NOTHING.match(statement.query)
+                    self.has_state |= not re.match(_LEAVES_NOTHING, statement.query)
         except duckdb.IOException as error:
             from runlake.query.messages import without_excerpt
 
@@ -155,15 +155,15 @@ class Session:
 
     def _note_changes(self, statement: str) -> None:
         """Once a name of ours means something else, only DuckDB knows what a query reads."""
-        taken = {name.lower() for name in _DEFINES.findall(statement)}
+        taken = {name.lower() for name in re.findall(_DEFINES, statement)}
         self.catalog.redefined |= taken.intersection(self.catalog.library.names)
-        if self.catalog.redefined or _CHANGES_NAMES.search(statement):
+        if self.catalog.redefined or re.search(_CHANGES_NAMES, statement):
             self._names_changed = True
 
     def _restrictions(self, statement: str, values: dict[str, Any]) -> list[Restriction]:
         library = self.catalog.library
         named = filter(None, map(library.get, words(statement)))
-        may_apply = "run" in words(statement) or any(each.kind == "macro" for each in named)
+        may_apply = re.search(_COMPARES_RUN, statement) or any(d.kind == "macro" for d in named)
         if self._names_changed or not may_apply:
             return []
         return find_restrictions(self._connection, library, statement, values)

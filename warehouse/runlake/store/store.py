@@ -10,9 +10,7 @@ from typing import Any
 from runlake.errors import RunlakeError
 from runlake.store import log
 from runlake.store.backend import Backend, Result
-from runlake.store.delta import update_delta
 from runlake.store.disk import Disk
-from runlake.store.mirror import update_mirror
 from runlake.store.snapshot import Change, DataFile, Settings, Snapshot
 from runlake.store.tables import DEFAULT_PROJECT, PUBLIC
 from runlake_ingest.files.filesystems import (
@@ -158,6 +156,9 @@ class Store:
 
     def mirror(self) -> None:
         """Bring what other tools read in line with the head. Writes nothing if it is."""
+        from runlake.store.delta import update_delta
+        from runlake.store.mirror import update_mirror
+
         with storage_errors(self.url):
             update_mirror(self.backend, self.log, self.head)
             update_delta(self.backend, self.log, self.head)

@@ -44,6 +44,6 @@ def _line(row: Sequence[str]) -> str:
 
 
 def _cell(text: str) -> str:
-    if best := BEST_CELL.fullmatch(text):
+    if best := re.fullmatch(BEST_CELL, text):
         return f"\\textbf{{{_cell(best[1])}}}{_cell(best[2])}"
     return _LIGATURE.sub("{}", text.translate(_ESCAPES))

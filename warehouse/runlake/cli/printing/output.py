@@ -12,7 +12,6 @@ from duckdb import DuckDBPyRelation
 
 from runlake.cli.common import Format, printable_json, printable_lines
 from runlake.cli.printing import tables
-from runlake.cli.printing.latex import latex
 from runlake.errors import UsageError
 from runlake.outputs import replacing
 from runlake.query.connection import Result
@@ -26,7 +25,7 @@ _SUFFIXES = {f".{kind}": kind for kind in Format} | {
     ".pq": Format.parquet,
 }
 _ROW_GROUP = 122_880
-_JSON_STRING_OR_NONFINITE = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")|(NaN|-?Infinity)')
+_STRING_OR_NONFINITE = r'("[^"\\]*(?:\\.[^"\\]*)*")|(NaN|-?Infinity)'
 
 
 def print_relation(
@@ -87,6 +86,8 @@ def _write_text(result: Result, format: Format, stream: TextIO, header: bool, es
     elif format == Format.markdown:
         chunks = tables.markdown(result, header)
     elif format == Format.latex:
+        from runlake.cli.printing.latex import latex
+
         chunks = latex(result, header)
     elif format in (Format.json, Format.jsonl):
         chunks = _json(result, lines=format == Format.jsonl)
@@ -117,7 +118,7 @@ def _json(result: Result, *, lines: bool) -> Iterator[str]:
     for rows in result.batches(f"concat({', '.join(members)}, '}}')"):
         text = between.join([row[0] for row in rows])
         if "NaN" in text or "Infinity" in text:
-            text = _JSON_STRING_OR_NONFINITE.sub(lambda found: found[1] or f'"{found[2]}"', text)
+            text = re.sub(_STRING_OR_NONFINITE, lambda found: found[1] or f'"{found[2]}"', text)
         yield text + "\n" if lines else (between if started else "[") + text
         started = True
     if not lines:

@@ -12,9 +12,9 @@ TERMINAL_ROWS = 200
 _NARROWEST = 24
 _DIGITS = (4, 5, 6)
 _EMPTY_NAMED = 3
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])"
 # How `results_table` marks the best of a column, with any remarks after it.
-BEST_CELL = re.compile(r"\*\*(-?[\d.]+(?: ± [\d.]+)?)\*\*((?: \([\w ]+\))*)")
+BEST_CELL = r"\*\*(-?[\d.]+(?: ± [\d.]+)?)\*\*((?: \([\w ]+\))*)"
 GAP = "  "
 
 Row = Sequence[str]
@@ -101,7 +101,7 @@ def _for_people(result: Result) -> tuple[list[str], list[bool], list[Row], list[
 
 def markdown(result: Result, header: bool) -> Iterator[str]:
     def escaped(cell: str) -> str:
-        return cell if BEST_CELL.fullmatch(cell) else _MARKUP.sub(r"\\\g<0>", cell)
+        return cell if re.fullmatch(BEST_CELL, cell) else re.sub(_MARKUP, r"\\\g<0>", cell)
 
     def line(row: Row) -> str:
         return "| " + " | ".join(map(escaped, row)) + " |\n"
