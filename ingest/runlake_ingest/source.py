@@ -22,7 +22,7 @@ from runlake_ingest.files.compression import decompressed, plain_name
 from runlake_ingest.files.scratch import scratch_file
 from runlake_ingest.text.line_ends import with_line_feeds
 from runlake_ingest.text.notebook import printed_by
-from runlake_ingest.text.page import looks_like_page, strip_page
+from runlake_ingest.text.page import is_code_block, looks_like_page, strip_page
 
 __all__ = ["Resume", "Source"]
 
@@ -95,8 +95,14 @@ class Source:
         return bool(sample) and odd <= len(sample) * 0.2 and not self.head.startswith(_BINARY)
 
     @property
-    def from_page(self) -> bool:
+    def is_pasted(self) -> bool:
+        """Whether a page or a code fence was around it."""
         return self._page is not None
+
+    @property
+    def from_page(self) -> bool:
+        """Saved pages lie side by side whatever runs they show, so their folder says nothing."""
+        return self.is_pasted and not is_code_block(_decode(self.head))
 
     @property
     def gave_page(self) -> bool:
@@ -159,8 +165,7 @@ class Source:
         """For a notebook, the log that its cells printed; else the file itself."""
         if not self.name.lower().endswith(".ipynb"):
             return self
-        notebook = self._checked(self._whole(limits.DOCUMENT_BYTES))
-        return self.extract(f"{self.name[:-6]}.out", printed_by(notebook))
+        return self.extract(f"{self.name[:-6]}.out", printed_by(self.text()))
 
     def sibling(self, relative: str, *, watch: bool = False) -> Source | None:
         """Another file, by its path from this one's folder.

@@ -69,6 +69,11 @@ def looks_like_page(head_text: str) -> bool:
     return _numbered_document(lines)
 
 
+def is_code_block(head_text: str) -> bool:
+    """Whether it opens with a fence, and so with nothing of a page."""
+    return _is(_FENCE, _lines(head_text[:_LINE], 1)[0])
+
+
 def strip_page(text: str) -> str:
     """The file on the page, then any text below it, such as comments."""
     lines = _lines(text)

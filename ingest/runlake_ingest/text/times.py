@@ -72,10 +72,21 @@ def in_cells(cells: pa.Array) -> Times:
 
 def in_numbers(values: Seconds, sample: float, *, are_dates: bool = False) -> Seconds | None:
     """Seconds to nanoseconds since 1970 or a spreadsheet's days."""
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if _UNIX[0] <= sample / per_second <= _UNIX[1]:
-            return values / per_second
+    if per_second := _per_second(sample):
+        return values / per_second
     return in_serials(values, are_dates=are_dates)
+
+
+def in_number(value: object) -> float | None:
+    """Seconds, if it is a time since 1970 in seconds to nanoseconds."""
+    if isinstance(value, int | float) and (per_second := _per_second(value)):
+        return value / per_second
+    return None
+
+
+def _per_second(time: float) -> float | None:
+    units = (1, 1e3, 1e6, 1e9)
+    return next((unit for unit in units if _UNIX[0] * unit <= time <= _UNIX[1] * unit), None)
 
 
 def in_milliseconds(values: Any) -> Any:

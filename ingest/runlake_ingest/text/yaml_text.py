@@ -37,19 +37,28 @@ def parse_yaml(text: str) -> Any:
     """The document; of several mappings, their union. A Python object becomes `<its.Class>`."""
     import yaml
 
+    text = text.replace("\xa0", " ")  # as a browser or a chat leaves them
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
         documents = [each for each in _Builder(yaml.parse(text, loader)).documents() if each]
     except yaml.MarkedYAMLError as error:
         if "nesting depth" in str(error.problem):  # The parser looks ahead, and got there first.
             raise OverLimit(_TOO_DEEP) from None
-        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise Unreadable(f"invalid YAML{line}: {error.problem}") from None
+        raise Unreadable(_explained(error, text)) from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise Unreadable(f"invalid YAML: {str(error).splitlines()[0]}") from None
     if len(documents) > 1 and all(isinstance(each, dict) for each in documents):
         return {key: value for each in documents for key, value in each.items()}
     return documents[0] if documents else {}
+
+
+def _explained(error: Any, text: str) -> str:
+    if not error.problem_mark:
+        return f"invalid YAML: {error.problem}"
+    number = error.problem_mark.line
+    has_tab = any(re.match(" *\t", line) for line in text.split("\n")[number : number + 1])
+    problem = "it is indented with a tab: use spaces" if has_tab else error.problem
+    return f"invalid YAML at line {number + 1}: {problem}"
 
 
 class _Builder:

@@ -82,6 +82,11 @@ def listed(text):
     return json.dumps([json.loads(line) for line in text.splitlines()], indent=2)
 
 
+def quoted_backwards(text):
+    rows = (line.split("\t")[::-1] for line in text.splitlines())
+    return "".join(",".join(f'"{cell}"' for cell in row) + ",\n" for row in rows)
+
+
 RUN = "mlflow/mlruns/796183226578007136/afead39a1e7d4a25956c8c949f1959b5"
 VAL_LOSS = "dvclive/dvclive/plots/metrics/val/loss.tsv"
 
@@ -90,7 +95,15 @@ VAL_LOSS = "dvclive/dvclive/plots/metrics/val/loss.tsv"
     ("sample", "change"),
     [
         (VAL_LOSS, mac),
+        (VAL_LOSS, str.rstrip),
+        (VAL_LOSS, lambda text: "Our run\n\n" + text.upper().replace("\t", ";").replace(".", ",")),
+        (VAL_LOSS, quoted_backwards),
         (f"{RUN}/metrics/train/loss", mac),
+        (f"{RUN}/metrics/train/loss", str.rstrip),
+        (f"{RUN}/meta.yaml", lambda text: text.replace(": ", ":\xa0")),
+        ("llmc/train.log", str.rstrip),
+        ("optuna-journal/journal.log", lambda text: text.replace("+00:00", "Z")),
+        ("hf-trainer/output/trainer_state.json", lambda text: f"```json\n{text}\n```\n"),
         (f"{RUN}/meta.yaml", mac),
         ("optuna-journal/journal.log", mac),
         ("optuna-journal/journal.log", listed),
@@ -106,6 +119,8 @@ def test_a_sample_reads_the_same(logs, sample, change):
     assert repr(read_points(path)) == repr(read_points(SAMPLES / sample))
     assert read(path).runs[0].details.facts == read(SAMPLES / sample).runs[0].details.facts
     assert read(path).entry.status == "ok"
+    ours, theirs = (read(each).runs[0].outline.place for each in (path, SAMPLES / sample))
+    assert (ours.role, ours.name, ours.project) == (theirs.role, theirs.name, theirs.project)
 
 
 @pytest.mark.parametrize("change", [mac, listed, lambda text: f"// kept\n{text}"])
@@ -137,7 +152,7 @@ def test_dvclive_takes_seconds_and_tensors_and_names_text_among_numbers(logs):
     assert read(path).warnings == ["values such as 'n/a' are no numbers, and were left out"]
 
 
-@pytest.mark.parametrize("sample", ["llmc/train.log", "keras/bars.log"])
+@pytest.mark.parametrize("sample", ["fairseq/train.log", "keras/bars.log"])
 def test_a_last_number_that_may_be_cut_is_not_left_out_in_silence(logs, sample):
     path = write(logs / "job.out", (SAMPLES / sample).read_bytes().decode().removesuffix("\n"))
     assert len(read_points(path)) < len(read_points(SAMPLES / sample))
@@ -191,3 +206,65 @@ def test_an_mlflow_tag_in_a_file_whose_name_lost_its_case(logs):
     write(run / "metrics/loss", "1700000000000 0.5 1\n")
     write(run / "tags/mlflow.runname", "owl")
     assert rows(ingested(logs.parent, logs), "select run, tags from runs") == [("owl", [])]
+
+
+@pytest.mark.parametrize(
+    ("last", "losses"),
+    [
+        ("iter 30: loss 1.25", [2.5125, 1.7525]),
+        ("step 20: train loss 1.8125, val loss 1.9375", [2.5125, 1.7525, 1.8125, 1.9375]),
+    ],
+)
+def test_a_last_number_stands_unless_earlier_lines_show_it_to_be_cut(logs, last, losses):
+    line = "iter {}: loss {}, time 120.31ms, mfu 31.20%\n"
+    path = write(logs / "job.out", line.format(10, 2.5125) + line.format(20, 1.7525) + last)
+    assert [point.value for point in read_points(path) if "loss" in point.key] == losses
+
+
+def test_a_last_line_whose_step_goes_back_was_cut(logs):
+    path = saved_again(logs, f"{RUN}/metrics/train/loss", lambda text: text[:-2])
+    assert [point.step for point in read_points(path)] == [10, 20, 30, 40]
+    assert "no line end" in read(path).entry.message
+
+
+def test_a_monitor_with_its_header_in_capitals(logs):
+    path = write(logs / "monitor.csv", '#{"t_start": 1700000000}\nR,L,T\n1.5,10,1\n2.5,20,2\n')
+    assert [point[1:3] for point in read_points(path) if point.key == "r"] == [(10, 1.5), (30, 2.5)]
+
+
+def test_a_chart_with_its_columns_moved_and_one_added(logs):
+    header = "owl - loss__MAX,elk - loss,owl - loss,Remarks,Step,\n"
+    path = write(logs / "export.csv", f"{header}9,4,2,fine,10,\n9,3,1,fine,20,\n")
+    assert [run.outline.place.name for run in read(path).runs] == ["elk", "owl"]
+    assert [point[:3] for point in read_points(path) if point.run] == [
+        ("loss", 10, 2),
+        ("loss", 20, 1),
+    ]
+
+
+def test_a_word_among_unix_times_makes_no_metric_of_them(logs):
+    text = "timestamp,step,loss\n1700000000,1,2\n1700000010,2,1\nTotal,3,3\n"
+    found = [p for p in read_points(write(logs / "sheet.csv", text)) if p.phase == "train"]
+    assert [(p.key, p.time) for p in found] == [("loss", 1700000000), ("loss", 1700000010)]
+
+
+def test_an_accent_in_either_form_is_one_label(logs):
+    text = "run,step,loss\ncaf\xe9,1,4\nowl,1,3\ncafe\u0301,2,2\nowl,2,1\n"
+    assert [point.run for point in read_points(write(logs / "all.csv", text))] == [0, 1, 0, 1]
+
+
+def test_a_score_that_is_no_number_in_a_list_of_runs_is_named(logs):
+    text = "number,value,params_lr,state\n0,#DIV/0!,0.1,Complete.\n1,0.5,0.2,COMPLETE\n"
+    found = read(write(logs / "trials.csv", text))
+    assert "'#DIV/0!' in 'value'" in found.warnings[0]
+    assert [run.details.facts.status for run in found.runs] == ["finished"] * 2
+
+
+def test_catboosts_test_file_is_of_evaluation_even_alone(logs):
+    path = write(logs / "test_error.tsv", "iter\tLogloss\n0\t0.75\n1\t0.5\n")
+    assert [(point.phase, point.task) for point in read_points(path)] == [("eval", "test")] * 2
+
+
+def test_a_tab_in_yaml_is_named(logs):
+    path = write(logs / "config.yaml", "optim:\n\tlr: 0.1\nepochs: 3\n")
+    assert "line 2: it is indented with a tab" in read(path).entry.message

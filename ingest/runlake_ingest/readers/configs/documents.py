@@ -90,12 +90,12 @@ def _document(source: Source) -> tuple[Any, bool]:
     try:
         if start.startswith("{"):
             # What a page shows below the file is no part of it.
-            return _braces(text[: text.rfind("}") + 1] if source.from_page else text, start), False
+            return _braces(text[: text.rfind("}") + 1] if source.is_pasted else text, start), False
         if printed := re.match(_PRINTED, start):
             return _first_value(start, printed.end()), False
         if suffix == ".toml" or re.match(r"""\[|[\w.-]++ *=""", start):
             return _toml(text, strict=suffix == ".toml"), False
-        if is_collapsed(text, from_page=source.from_page) and _is_yaml(start, suffix):
+        if is_collapsed(text, from_page=source.is_pasted) and _is_yaml(start, suffix):
             return parse_collapsed(text), True
         if _is_yaml(start, suffix):
             return _yaml(text, strict=suffix in (".yaml", ".yml")), False

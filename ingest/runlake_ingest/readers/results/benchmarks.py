@@ -55,9 +55,7 @@ def read_harness(source: Source, out: Output) -> None:
         log.config({"benchmark": config | ({"model_args": arguments} if arguments else {})})
     if version := document.get("lm_eval_version"):
         log.config({"benchmark.lm_eval_version": version})
-    date: Any = document.get("date")
-    is_dated = isinstance(date, float | int) and 1e9 < date < 1e13
-    time = float(times.in_milliseconds(date)) if is_dated else _time_in(source.name)
+    time = times.in_number(document.get("date")) or _time_in(source.name)
     shots, tasks = mapping(document.get("n-shot")), mapping(document.get("configs"))
     for task, scores in (mapping(document.get("groups")) | document["results"]).items():
         count = shots.get(task, mapping(tasks.get(task)).get("num_fewshot"))

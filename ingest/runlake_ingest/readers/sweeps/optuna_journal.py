@@ -4,6 +4,7 @@ from enum import IntEnum
 from itertools import chain
 from typing import Any
 
+from runlake_ingest.errors import Unreadable
 from runlake_ingest.output import Output
 from runlake_ingest.readers.shared.json_objects import first_object, objects_by_line
 from runlake_ingest.readers.sweeps.optuna_study import (
@@ -34,13 +35,19 @@ def claims(source: Source) -> bool:
     if b'"op_code"' not in source.head[:4096]:
         return False
     first = first_object(source)
-    return first.get("op_code") == _Operation.CREATE_STUDY and "worker_id" in first
+    return first.get("op_code") in (_Operation.CREATE_STUDY, "0") and "worker_id" in first
 
 
 def read(source: Source, out: Output) -> None:
     journal = _Journal()
-    for _, entry in chain.from_iterable(objects_by_line(source, out)):
-        journal.replay(entry)
+    for line, entry in chain.from_iterable(objects_by_line(source, out)):
+        try:
+            journal.replay(entry)
+        except (LookupError, TypeError):
+            # Ids count what came before, so nothing after it can be trusted either.
+            raise Unreadable(
+                f"line {line} is not as Optuna writes it: a field is missing or of another type"
+            ) from None
     for study in filter(None, journal.studies):
         report(study, out)
     if not out.logs:

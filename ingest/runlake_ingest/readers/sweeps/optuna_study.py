@@ -54,13 +54,14 @@ def report(study: Study, out: Output) -> None:
 
 
 def _describe(log: RunLog, study: Study, trial: Trial) -> None:
+    started = times.in_text(trial.started)
     # Names are used again and again, but hardly at the same microsecond.
-    log.place(tracker_id=f"optuna:{study.name}/{trial.number}/{trial.started}")
+    log.place(tracker_id=f"optuna:{study.name}/{trial.number}/{started or 0:.6f}")
     log.place(name=f"{study.name}/trial-{trial.number}")
     log.describe(
         framework="optuna",
         status=_STATUSES.get(trial.state, "incomplete"),
-        started_at=times.in_text(trial.started),
+        started_at=started,
         ended_at=times.in_text(trial.ended),
         tags=["pruned"] if trial.state == "PRUNED" else None,
     )

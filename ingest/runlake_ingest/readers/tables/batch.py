@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -159,11 +160,18 @@ def add_cells(
         batch.numbers[name] = Column.of(doubles)
         return
     encoded = pc.utf8_trim_whitespace(cells).dictionary_encode()
-    distinct = encoded.dictionary
+    distinct = _composed(encoded.dictionary)
     numbers = in_cells(distinct, decimals)
     is_blank = pc.is_in(pc.utf8_lower(distinct), pa.array(BLANKS))
     texts = pc.if_else(pc.or_(is_blank, numbers.is_valid()), None, distinct)
     _add(batch, name, numbers.take(encoded.indices), texts.take(encoded.indices))
+
+
+def _composed(cells: pa.Array) -> pa.Array:
+    """macOS keeps an accent apart from its letter, which would make two labels of one."""
+    if pc.string_is_ascii(cells).false_count:
+        return pa.array([normalize("NFC", cell) for cell in cells.to_pylist()], cells.type)
+    return cells
 
 
 def _is_label(name: str, cells: pa.Array) -> bool:

@@ -1,20 +1,18 @@
-"""How a delimited text file is written: its separator, its header and its decimal mark."""
+"""Find the table in a delimited text file: its separator and its header."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import filterfalse, islice
 
-import msgspec
-
 from runlake_ingest import limits
-from runlake_ingest.errors import NotARun, OverLimit, Unreadable
+from runlake_ingest.errors import NotARun, OverLimit
 from runlake_ingest.files.compression import plain_name
+from runlake_ingest.readers.shared.delimited import GAPS, Dialect, is_decoration
 from runlake_ingest.readers.tables.file_names import file_name
 from runlake_ingest.readers.tables.own_layouts import (
-    is_chart,
+    chart_axis,
     is_monitor,
     run_and_key,
     with_monitor_header_apart,
@@ -22,21 +20,19 @@ from runlake_ingest.readers.tables.own_layouts import (
 from runlake_ingest.readers.tables.plausible import may_be_log
 from runlake_ingest.source import HEAD_BYTES, Source
 from runlake_ingest.text.line_ends import with_line_feeds
-from runlake_ingest.text.numbers import EXPONENT, LOCAL, NUMBER, THOUSANDS, Decimals, in_ascii
+from runlake_ingest.text.numbers import LOCAL, NUMBER, in_ascii
 from runlake_ingest.vocabulary.keys import counters_among
 
-# Columns set apart by spaces: by several where names have one within.
-_GAPS = {"  ": r" *\t[ \t]*| {2,}", " ": r"[ \t]+"}
-_SEPARATORS = (",", "\t", ";", "|", *_GAPS)
+_SEPARATORS = (",", "\t", ";", "|", *GAPS)
 _SUFFIXES = (".csv", ".tsv")
 _PIECE = r"(.+\.[ct]sv)(?:[-._][-_\d]+|\.old)?"
 # A dataset's folder, which is not worth searching for each of its files.
 _CROWDED_FOLDER = 1_000
-_SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])[,;\t]"
 # `% time spent exploring` is a name.
 _COMMENT_MARK = r"^[# ]*(?:%++ *+(?!\w+ \w+ \w))?"
 # Nothing but numbers, and more to a line than a step and a value: a dataset's labels.
 _BOXES = r"[-.\d]++ [-.\d]++ [-.\d][-.\d\s]*+"
+_MONITOR_TITLE = r'# ?\{.*"t_start"'
 _TITLE_LINES = 40
 _SAMPLE_LINES = 30
 # `top(5)` and `out[0]` are names.
@@ -54,34 +50,6 @@ _HEADLESS_FORMATS = {
 }
 # A logger's time has a comma, and so has a progress bar, but neither line heads a table.
 _LOGGED = r"^\W?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}|\d%\|"
-
-
-class Dialect(msgspec.Struct):
-    separator: str
-    names: list[str]
-    # Lines up to and including the header.
-    header_line: int
-    decimals: Decimals | None = None
-
-    @property
-    def delimiter(self) -> str:
-        return "\t" if self.separator in _GAPS else self.separator
-
-    def delimited(self, text: str) -> str:
-        if self.separator not in _GAPS:
-            return text
-        return re.sub(_GAPS[self.separator], "\t", re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text))
-
-    def cells(self, line: str) -> list[str]:
-        if self.separator == " " and '"' not in line and "\n" not in line:
-            return [cell for cell in line.replace("\t", " ").split(" ") if cell]
-        try:
-            rows = csv.reader(
-                [self.delimited(line)], delimiter=self.delimiter, skipinitialspace=True
-            )
-            return next(rows, [])
-        except csv.Error:
-            return []
 
 
 def unix_lines(text: str) -> str:
@@ -105,7 +73,10 @@ def _opening(source: Source) -> str:
 
 def sniff(source: Source) -> Dialect | None:
     """The dialect of a table that may be a training log."""
-    return _own_dialect(source) or _dialect_of_pieces(source)
+    dialect = _own_dialect(source) or _dialect_of_pieces(source)
+    if dialect is None and re.match(_MONITOR_TITLE, source.head_text):
+        raise NotARun("a monitor's file that lacks its header of `r`, `l` and `t`")
+    return dialect
 
 
 def _dialect_of_pieces(source: Source) -> Dialect | None:
@@ -170,7 +141,7 @@ def _own_dialect(source: Source) -> Dialect | None:
                     found.append(dialect)
         if found:
             return max(
-                found, key=lambda d: (d.separator not in _GAPS and len(d.names) > 1, len(d.names))
+                found, key=lambda d: (d.separator not in GAPS and len(d.names) > 1, len(d.names))
             )
     return None
 
@@ -208,18 +179,19 @@ def _are_other_prints(rows: list[list[str]]) -> bool:
 
 def _fit_loosely(rows: list[list[str]], dialect: Dialect, file: str) -> bool:
     """A file that calls itself a table is read, with a message for each row that does not fit."""
-    if not file.lower().endswith(_SUFFIXES) or dialect.separator in _GAPS:
+    if not file.lower().endswith(_SUFFIXES) or dialect.separator in GAPS:
         return False
     is_table = not rows or (len(rows[0]) > 1 and any(map(has_number, rows[:2])))
     has_counter = len(dialect.names) > 1 and counters_among(dialect.names)
-    return is_table and bool(has_counter)
+    return is_table and bool(has_counter or is_monitor(dialect.names))
 
 
 def is_header(cells: list[str], *, named_as_log: bool = False) -> bool:
     names = [cell.strip() for cell in cells]
     if not any(names) or max(map(len, names)) > 300 or has_number(names):
         return False
-    return is_chart(names) or is_monitor(names) or may_be_log(names, named_as_log=named_as_log)
+    is_known = chart_axis(names) is not None or is_monitor(names)
+    return is_known or may_be_log(names, named_as_log=named_as_log)
 
 
 def has_number(cells: Iterable[str]) -> bool:
@@ -229,12 +201,6 @@ def has_number(cells: Iterable[str]) -> bool:
 @lru_cache(maxsize=4_096)
 def _is_numeric(cell: str) -> bool:
     return re.fullmatch(_NUMERIC_CELL, in_ascii(cell)) is not None
-
-
-def is_decoration(line: str) -> bool:
-    """An empty row, a rule or a comment."""
-    is_comment = line.startswith("#") and not re.match(_SPREADSHEET_ERROR, line)
-    return is_comment or not line.strip(' \t,;|:+=-"')
 
 
 def column_names(cells: list[str]) -> list[str]:
@@ -248,28 +214,6 @@ def column_names(cells: list[str]) -> list[str]:
             name = f"{run}#{seen[name]} - {key}"
         names[f"{name or 'column'} {position}" if name in names else name] = None
     return list(names)
-
-
-def decimal_mark(dialect: Dialect, text: str) -> Decimals:
-    """A comma between digits is a decimal mark, unless it can be shown to group thousands."""
-    if dialect.delimiter == "," and not re.search(r'"[-+]?[\d.]*\d,\d', text):
-        return Decimals.POINT
-    lines = text.split("\n", 2000)[:2000]
-    cells = [in_ascii(cell).strip().rstrip("% ") for line in lines for cell in dialect.cells(line)]
-    commas = [c for c in cells if re.search(r"\d,\d", c) and re.fullmatch(LOCAL, c)]
-    if not commas:
-        return Decimals.POINT
-    is_grouped = re.compile(rf"[-+]?{THOUSANDS}(?:\.\d+)?").fullmatch
-    if not all(map(is_grouped, commas)):
-        return Decimals.COMMA
-    if any(re.fullmatch(rf"[-+]?[\d,]*\.\d+(?:{EXPONENT})?", cell) for cell in cells):
-        return Decimals.POINT
-    if dialect.delimiter == ";":
-        return Decimals.COMMA
-    raise Unreadable(
-        f"{commas[0]!r} may have a decimal comma or a thousands separator: "
-        "save the file with decimal points"
-    )
 
 
 def _width(cells: list[str]) -> int:

@@ -12,9 +12,10 @@ from runlake_ingest import limits
 from runlake_ingest.errors import NotARun, OverLimit, Unreadable
 from runlake_ingest.model.points import Ints
 from runlake_ingest.output import LAST_NUMBER_LEFT_OUT, Output
+from runlake_ingest.readers.shared.delimited import Dialect, decimal_mark, is_decoration
 from runlake_ingest.readers.tables import csv_dialect, own_layouts
 from runlake_ingest.readers.tables.batch import Batch, add_cells, is_valid
-from runlake_ingest.readers.tables.csv_dialect import Dialect, sniff
+from runlake_ingest.readers.tables.csv_dialect import sniff
 from runlake_ingest.readers.tables.formulas import clear_averaged_counters
 from runlake_ingest.readers.tables.table import Table
 from runlake_ingest.source import Source
@@ -45,7 +46,7 @@ class _CsvFile:
         self._out = out
         self._dialect = dialect
         self._table = Table(source, out, slot=slot, saved=saved.get("table"))
-        self._is_chart = own_layouts.is_chart(dialect.names)
+        self._is_chart = own_layouts.chart_axis(dialect.names) is not None
         self._report_whole = (
             own_layouts.report_monitor if own_layouts.is_monitor(dialect.names) else None
         )
@@ -87,7 +88,7 @@ class _CsvFile:
             self._lines_read, self._title = len(above), "\n".join(above[:-1])
         if not text:
             return
-        dialect.decimals = dialect.decimals or csv_dialect.decimal_mark(dialect, text)
+        dialect.decimals = dialect.decimals or decimal_mark(dialect, text)
         first, count = self._lines_read + 1, text.count("\n")
         regular = self._regular_batch(text, np.arange(first, first + count))
         for batch in self._irregular_batches(text, first) if regular is None else [regular]:
@@ -100,9 +101,12 @@ class _CsvFile:
             for name in batch.texts.keys() & batch.numbers.keys():
                 line = batch.lines[is_valid(batch.texts[name]).argmax()]
                 self._out.warn(f"line {line}: {name!r} is no number; such cells are left out")
+            for name in set(batch.unread) - batch.numbers.keys():
+                self._out.left_out(name)
             return
         if self._is_chart:
-            own_layouts.report_chart(batch, self._dialect.names[0], self._out)
+            names = self._dialect.names
+            own_layouts.report_chart(batch, own_layouts.chart_axis(names) or names[0], self._out)
             return
         clear_averaged_counters(batch)
         self._table.add(batch)
@@ -142,7 +146,7 @@ class _CsvFile:
         rows: list[list[str]] = []
         lines: list[int] = []
         for number, line in _logical_lines(text, first):
-            if csv_dialect.is_decoration(line):
+            if is_decoration(line):
                 continue
             cells = self._dialect.cells(line)
             if csv_dialect.has_number(cells):
@@ -205,7 +209,7 @@ class _CsvFile:
                 self._out.note(LAST_NUMBER_LEFT_OUT)
             cells += [""] * (len(dialect.names) - len(cells))
         if len(cells) == len(dialect.names) and csv_dialect.has_number(cells[len(cells) > 1 :]):
-            dialect.decimals = dialect.decimals or csv_dialect.decimal_mark(dialect, line)
+            dialect.decimals = dialect.decimals or decimal_mark(dialect, line)
             self._add(self._batch_of([cells], [self._lines_read + 1]))
 
 

@@ -81,6 +81,8 @@ def _names_a_split(word: str, source: Source) -> bool:
     """`test_3.csv` is as often a trial run, unless `train_3.csv` or `3.csv` lies beside it."""
     if without_extension(source.name).lower() != word and not stem_of(source.name):
         return True  # test_metrics.csv
+    if source.name == "test_error.tsv":
+        return True  # CatBoost's
     own = plain_name(posixpath.basename(source.path))
     partners = [own.replace(word, training) for training in ("train", "learn")]
     partners.append(re.sub(rf"{word}[-_]|[-_.]{word}", "", own))

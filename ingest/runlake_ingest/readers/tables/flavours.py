@@ -11,6 +11,8 @@ import pyarrow as pa
 from runlake_ingest.model.columns import carried
 from runlake_ingest.model.facts import Meaning
 from runlake_ingest.readers.tables.batch import Batch, Column
+from runlake_ingest.readers.tables.file_names import file_name
+from runlake_ingest.readers.tables.row_kinds import Kind, split_of
 from runlake_ingest.source import Source
 
 SWIFT_STEP = "global_step/max_steps"
@@ -53,6 +55,7 @@ def _is_lightning(names: Collection[str], source: Source) -> bool:
 
 def _is_keras(names: Collection[str], source: Source) -> bool:
     """CSVLogger sorts its columns, and every `val_` one has a partner."""
+    names = [name.lower() for name in names]
     keys = [name for name in names if name not in ("", "epoch", "lr", "learning_rate")]
     partners = {key.removeprefix("val_") for key in keys if key.startswith("val_")}
     is_ordered = "epoch" not in names or keys == sorted(keys)
@@ -174,7 +177,12 @@ FLAVOURS = (
         undefined_keys=COCO_KEYS,
         meanings=_OPENMMLAB_MEANINGS,
     ),
-    Flavour("tensorboard", ("Wall time", "Step"), lambda names, _: len(names) == 3, digits=7),
+    Flavour(
+        "tensorboard",
+        needs=("Wall time", "Step"),
+        confirm=lambda names, source: len(names) == 3 or file_name(source).run is not None,
+        digits=7,
+    ),
     Flavour(
         "lightning",
         needs=("step",),
@@ -202,7 +210,10 @@ FLAVOURS = (
     Flavour(
         "deit",
         needs=("epoch", "train_lr", "train_loss"),
-        confirm=lambda names, source: source.head_text.startswith('{"train_'),
+        confirm=lambda names, source: (
+            source.head_text.startswith('{"train_')
+            or (source.name == "log.txt" and '"train_lr"' in source.head_text)
+        ),
         files=r"log\.txt",
     ),
     Flavour(
@@ -224,7 +235,11 @@ def recognise(names: Collection[str], source: Source) -> Flavour:
 
 
 def matching(names: Collection[str], pattern: str | None) -> list[str]:
-    return list(filter(re.compile(pattern, re.I).fullmatch, names)) if pattern else []
+    """Someone may have made `Train Loss` of `train_loss`."""
+    if not pattern:
+        return []
+    fits = re.compile(pattern, re.I).fullmatch
+    return [name for name in names if fits(name) or (" " in name and fits(name.replace(" ", "_")))]
 
 
 def mark_evaluations(batch: Batch, flavour: str, epoch_before: float | None) -> float | None:
@@ -234,7 +249,7 @@ def mark_evaluations(batch: Batch, flavour: str, epoch_before: float | None) -> 
     """
     if flavour == "mmcv":
         codes, modes = batch.labels("mode")
-        is_training = np.array([*(mode == "train" for mode in modes), False])[codes]
+        is_training = np.array([*(split_of(mode)[0] == Kind.TRAIN for mode in modes), False])[codes]
         _keep(batch, "iter", is_training)  # elsewhere it counts validation batches
     if flavour != "mmengine":
         return None

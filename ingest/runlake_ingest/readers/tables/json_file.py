@@ -58,7 +58,7 @@ def claims(source: Source) -> bool:
     following = re.match(r"\{[^\n]*\}[ \t\r]*\n\s*([^\s,\]}])", head)
     if following and (following[1] != "{" or jsonl_file.claims(source)):
         return False
-    if re.match(r"\[\s*\[\s*1\d{9}[.,]", head):
+    if re.match(r'\[\s*\[\s*"?1\d{9}[.,"]', head) or file_name(source).run is not None:
         return True
     if re.match(rf"\[\s*\[?\s*{NUMBER}\s*,", head):
         return file_name(source).key is not None

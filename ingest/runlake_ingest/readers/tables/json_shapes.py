@@ -10,7 +10,8 @@ from typing import Any
 from runlake_ingest.readers.tables.batch import BLANKS
 from runlake_ingest.readers.tables.plausible import may_be_log
 from runlake_ingest.readers.tables.row_kinds import Kind, split_of
-from runlake_ingest.text.numbers import NUMBER
+from runlake_ingest.text import times
+from runlake_ingest.text.numbers import NUMBER, in_text
 from runlake_ingest.vocabulary import words
 from runlake_ingest.vocabulary.keys import Role, counters_among, parse
 from runlake_ingest.vocabulary.outcomes import is_outcome
@@ -229,6 +230,6 @@ def _tuple_names(node: Any, key: str) -> tuple[str, ...] | None:
     widths = set(map(len, node))
     if widths == {2} and _is_metric(key) and all(type(row[0]) is int for row in node):
         return "step", key
-    if widths == {3} and _is_number(node[0][0]) and node[0][0] > 1e9:
+    if widths == {3} and any(times.in_number(in_text(str(row[0]))) for row in node[:2]):
         return "Wall time", "Step", key
     return None

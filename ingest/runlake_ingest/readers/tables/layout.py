@@ -215,7 +215,9 @@ def row_times(batch: Batch) -> RowTimes:
     """From the best column of times. The others are named too, so that they are no metrics."""
     best, used = RowTimes(), []
     for name in words.among(batch.names, "time"):
-        found = _from_text(batch, name) if name in batch.texts else _from_numbers(batch, name)
+        found = _from_text(batch, name) if name in batch.texts else RowTimes()
+        if found.seconds is None and not found.problem and name in batch.numbers:
+            found = _from_numbers(batch, name)
         if found.seconds is not None or found.problem:
             used.append(name)
             best = found if best.seconds is None else best

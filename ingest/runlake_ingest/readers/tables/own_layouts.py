@@ -27,7 +27,7 @@ _BOUNDS = ("__MIN", "__MAX")
 
 
 def is_monitor(names: list[str]) -> bool:
-    return set(names[:3]) == set(_MONITOR_KEYS)
+    return {name.lower() for name in names[:3]} == set(_MONITOR_KEYS)
 
 
 def with_monitor_header_apart(text: str) -> str:
@@ -59,6 +59,10 @@ def report_monitor(batches: list[Batch], source: Source, out: Output) -> None:
         log.define(key, metric=metric)
     taken = 0.0
     for batch in batches:
+        batch.numbers = {
+            key.lower() if key.lower() in _MONITOR_KEYS else key: column
+            for key, column in batch.numbers.items()
+        }
         steps = taken + np.nancumsum(batch.first_of(["l"]))
         taken = steps[-1]
         times = batch.first_of(["t"]) + (float(start[1]) if start else np.nan)
@@ -133,15 +137,15 @@ def _epoch_length(source: Source) -> int | None:
     return min(map(int, lengths), default=None)
 
 
-def is_chart(names: list[str]) -> bool:
-    """An x-axis, then a `<run> - <metric>` column for each line."""
-    lines = names[1:]
-    if not lines or not all(" - " in name for name in lines):
-        return False
+def chart_axis(names: list[str]) -> str | None:
+    """The x-axis, if there is a `<run> - <metric>` column for each line of a chart beside it."""
+    lines = [name for name in names if " - " in name]
+    others = [name for name in names if name and " - " not in name] or names[:1]
+    if any(name.endswith(_BOUNDS) for name in lines):
+        return next(iter(counters_among(others)), others[0])
     runs = (name.rpartition(" - ")[0] for name in lines)
-    return any(name.endswith(_BOUNDS) for name in lines) or (
-        names[0] == "Step" and all(split_of(run)[0] == Kind.UNLABELLED for run in runs)
-    )
+    is_chart = lines and others == ["Step"] and all(split_of(r)[0] == Kind.UNLABELLED for r in runs)
+    return "Step" if is_chart else None
 
 
 def run_and_key(name: str) -> tuple[str, str]:
@@ -158,8 +162,10 @@ def report_chart(batch: Batch, axis: str, out: Output) -> None:
     by_run: dict[str, dict[str, str]] = defaultdict(dict)
     for name in batch.numbers:
         run, key = run_and_key(name)
-        if run and not name.endswith(_BOUNDS):
+        if run and name != axis and not name.endswith(_BOUNDS):
             by_run[run][key] = name
+        elif not run and name != axis:
+            out.note(f"{name[:200]!r} is of no run in the chart, and is left out")
     x = batch.first_of([axis])
     is_epoch = bool(counters_among([axis], Role.EPOCH))
     is_count = bool(parse(axis).counter or counters_among(spaced(axis).split(), Role.STEP))

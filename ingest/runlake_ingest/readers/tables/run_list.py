@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice, product
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import pyarrow as pa
 
@@ -14,7 +15,9 @@ from runlake_ingest import limits
 from runlake_ingest.errors import NotARun, OverLimit
 from runlake_ingest.model.facts import Status
 from runlake_ingest.output import Output, RunLog
-from runlake_ingest.readers.tables.csv_dialect import Dialect, decimal_mark, unix_lines
+from runlake_ingest.readers.shared.delimited import Dialect, decimal_mark
+from runlake_ingest.readers.tables.batch import BLANKS
+from runlake_ingest.readers.tables.csv_dialect import unix_lines
 from runlake_ingest.runs.paths import without_extension
 from runlake_ingest.source import Source
 from runlake_ingest.text import numbers, times
@@ -82,7 +85,7 @@ _EXPORTS = (
     ),
     # W&B's download button, and its API's example of an export
     _WANDB,
-    _WANDB._replace(needs=("name", "created", "runtime")),
+    _WANDB._replace(needs=("name|state", "created", "runtime")),
     _Export(("name", "summary", "config"), ignored=r"|unnamed: \d+|_.+"),
     # scikit-learn's cv_results_
     _Export(
@@ -210,13 +213,18 @@ def _report(export: _Export, cells: dict[str, str], out: Output, above: str, num
     log.place(name=name or f"{above}/{number}", tracker_id=run_id and export.id_prefix + run_id)
     log.describe(
         framework=export.framework,
-        status=_STATUSES.get((status or "").lower()),
+        status=_STATUSES.get(words.spaced(normalize("NFKC", status or ""))),
     )
-    _report_cells(export, cells, log)
+    for column in _report_cells(export, cells, log):
+        out.warn(
+            f"run {number}: {cells[column][:40]!r} in {column!r} is no number, and is left out"
+        )
     return log
 
 
-def _report_cells(export: _Export, cells: dict[str, str], log: RunLog) -> None:
+def _report_cells(export: _Export, cells: dict[str, str], log: RunLog) -> list[str]:
+    """Returns the columns whose scores could not be read."""
+    unread = []
     scores: dict[str, float] = {}
     settings: dict[str, Any] = {}
     for column, cell in cells.items():
@@ -232,6 +240,8 @@ def _report_cells(export: _Export, cells: dict[str, str], log: RunLog) -> None:
         elif export.scores:
             if (found := _is(export.scores, column)) and figure is not None:
                 scores[found[found.lastindex or 0]] = figure
+            elif found and not _is("user_attrs_.+", column):
+                unread += [column] if cell.strip().lower() not in BLANKS else []
             elif found := _is(export.settings, column):
                 settings.setdefault(found[1], parse_value(cell))
         elif _is(export.ignored, column) or cell == "-":
@@ -246,6 +256,7 @@ def _report_cells(export: _Export, cells: dict[str, str], log: RunLog) -> None:
         if export.framework == "scikit-learn" and key.startswith(("mean_test", "mean_train")):
             log.define(key, direction="max")
     log.record(scores, phase="summary")
+    return unread
 
 
 def _is_score(column: str) -> bool:

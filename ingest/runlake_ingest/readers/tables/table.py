@@ -210,7 +210,8 @@ class Table:
         if self._name.run is not None:
             log.place(stem=self._name.run, name=self._name.run or None)
         for key, meaning in flavour.meanings.items():
-            log.define(key, metric=meaning.metric, scale=meaning.scale)
+            for name in (key, *flavours.matching(rows.batch.numbers, re.escape(key))):
+                log.define(name, metric=meaning.metric, scale=meaning.scale)
         log.describe(
             framework=flavour.name or None, step_unit=rows.layout.unit, digits=flavour.digits, at=at
         )

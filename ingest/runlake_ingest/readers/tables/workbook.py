@@ -28,7 +28,7 @@ def read_lists(source: Source, out: Output) -> None:
     if not claims(source):
         run_list.read(source, out)
         return
-    for sheet, text in _sheets(source):
+    for sheet, text in _sheets(source, out):
         with suppress(NotARun):
             run_list.read(source.extract(f"{sheet}.csv", text), out, sheet)
     if not out.logs:
@@ -37,7 +37,7 @@ def read_lists(source: Source, out: Output) -> None:
 
 def read(source: Source, out: Output) -> None:
     stem, slots, refusals = without_extension(source.name), [], []
-    for sheet, text in _sheets(source):
+    for sheet, text in _sheets(source, out):
         # Sheets named `train` and `val` hold one run between them.
         is_split = words.split_named(sheet) is not None
         table = source.extract(f"{sheet if is_split else stem}.csv", text)
@@ -59,13 +59,17 @@ def read(source: Source, out: Output) -> None:
         out.note(f"left out {why}")
 
 
-def _sheets(source: Source) -> Iterator[tuple[str, str]]:
+def _sheets(source: Source, out: Output) -> Iterator[tuple[str, str]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     with source.open() as stream:
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(stream) as bundle:
             if sum(member.file_size for member in bundle.infolist()) > limits.DOCUMENT_BYTES:
                 raise OverLimit(f"unpacks to more than {limits.DOCUMENT_BYTES // 2**20} MiB")
+            # calamine gives such a cell as an empty one.
+            sheets = (name for name in bundle.namelist() if name.startswith("xl/worksheets/"))
+            if any(b' t="e"' in bundle.read(name) for name in sheets):
+                out.warn("cells with an error, such as #DIV/0!, are left out", damaged=False)
         stream.seek(0)
         try:
             workbook = CalamineWorkbook.from_filelike(stream)

@@ -1,5 +1,6 @@
 """DVCLive: a TSV file for each metric under plots/metrics, and the last values in metrics.json."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -7,12 +8,14 @@ from typing import Any
 
 from runlake_ingest.errors import Unreadable
 from runlake_ingest.output import Output, RunLog
+from runlake_ingest.readers.shared.delimited import Dialect, decimal_mark, is_decoration
 from runlake_ingest.readers.shared.json_objects import object_in
 from runlake_ingest.readers.trackers.common.curves import (
     Curve,
     check_spelling,
+    curve_in,
+    curve_of,
     report_curves,
-    whole_lines,
 )
 from runlake_ingest.readers.trackers.common.series import Label
 from runlake_ingest.source import Source
@@ -25,6 +28,7 @@ _HEADER = r"(timestamp\t)?step\t[^\t\n]+(?:\n|\Z)"
 _PLOT_PATH = r".*/plots/((?:sklearn|custom)/.+\.json)"
 _SUMMARY = "metrics.json"
 _KEYS_TRIED = 5
+_TITLE_LINES = 20
 # The Hugging Face Trainer's closing record, with `train_` turned into a folder.
 _CLOSING_KEY = r"train/(?:loss|runtime|\w+_per_second)|total_flos"
 _CLOSING_TIMINGS = ("runtime", "samples_per_second")
@@ -57,8 +61,8 @@ def read(source: Source, out: Output) -> None:
 
 
 def _read_metric(source: Source, out: Output, folder: str, key: str) -> None:
-    if not re.match(_HEADER, source.head_text):
-        raise Unreadable("its first line is not DVCLive's: `step` and a name, between tabs")
+    if source.shared(_dialect) is None:
+        raise Unreadable("it lacks DVCLive's header, of `step` and the metric's name")
     check_spelling(source)
     curve = _curve(source, out)
     top = "../" * key.count("/")
@@ -83,31 +87,67 @@ def _lightning_labels(key: str) -> dict[str, Label]:
     return {key: Label("eval", split, metric) if grain == "epoch" else Label("aux")}
 
 
+def _dialect(source: Source) -> Dialect | None:
+    """DVCLive writes tabs and one header, but a spreadsheet may have saved the file since."""
+    for number, line in enumerate(source.head_text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+        for separator in "\t;,":
+            dialect = Dialect(separator, [], number)
+            dialect.names = [cell.strip().lower() for cell in dialect.cells(line)]
+            if "step" in dialect.names and _value_columns(dialect):
+                dialect.decimals = decimal_mark(dialect, source.head_text)
+                return dialect
+    return None
+
+
+def _value_columns(dialect: Dialect) -> list[str]:
+    return [name for name in dialect.names if name not in ("", "step", "timestamp")]
+
+
 def _curve(source: Source, out: Output | None = None) -> Curve:
-    timed = source.head_text.startswith("timestamp\t")
+    dialect = source.shared(_dialect)
+    if dialect is None:
+        return curve_of([])
+    names, stem = dialect.names, source.name.lower().removesuffix(".tsv")
+    own, *others = sorted(_value_columns(dialect), key=lambda name: not name.endswith(stem))
+    if out and others:
+        out.note(f"only the column {own!r} is DVCLive's, so {others[0]!r} is left out")
+    step_at, value_at = names.index("step"), names.index(own)
+    time_at = names.index("timestamp") if "timestamp" in names else None
+    has_commas = dialect.decimals is numbers.Decimals.COMMA
     texts: list[str] = []
 
     def parse(line: str) -> tuple[int, float, float] | None:
-        time, step, value = (line if timed else "nan\t" + line).split("\t")
-        if step == "step":
-            return None
-        at, milliseconds = int(step.removesuffix(".0")), float(time)
-        if abs(at) >= 2**63:
-            raise ValueError(step)
+        cells = dialect.cells(line) if '"' in line else line.split(dialect.separator)
+        if has_commas:
+            cells = [cell.replace(",", ".") for cell in cells]
+        is_row = len(cells) == len(names) and any(map(str.isdigit, cells[step_at]))
+        if not is_row:
+            if is_decoration(line) or "step" in map(str.strip, map(str.lower, cells)):
+                return None
+            raise ValueError(line)
+        step, value = _step_in(cells[step_at]), cells[value_at].strip()
+        milliseconds = math.nan if time_at is None else float(cells[time_at])
         try:
-            return at, float(value), milliseconds
+            return step, float(value), milliseconds
         except ValueError:
             if (number := numbers.in_text(value)) is not None:
-                return at, number, milliseconds
-            if value.lstrip("-")[:1].isdigit():
+                return step, number, milliseconds
+            if re.fullmatch(r"-?\d\S*", value):
                 raise
             texts[1:] = [value]  # Text can be logged too.
             return None
 
-    curve = whole_lines(source, parse, out)
+    curve = curve_in(source, parse, out, below=dialect.header_line)
     if out and texts and (len(curve.step) or numbers.is_several(texts[0])):
         out.warn(f"values such as {texts[0][:40]!r} are no numbers, and were left out")
     return curve
+
+
+def _step_in(cell: str) -> int:
+    step = int(cell) if cell.isdigit() else float(cell)
+    if step % 1 or abs(step) >= 2**63:
+        raise ValueError(cell)
+    return int(step)
 
 
 def _run(out: Output, folder: str) -> RunLog:

@@ -19,9 +19,9 @@ from runlake_ingest.readers.shared.sqlite import columns_of, connected, may_hold
 from runlake_ingest.readers.trackers.common.curves import (
     Curve,
     check_spelling,
+    curve_in,
     curve_of,
     report_curves,
-    whole_lines,
 )
 from runlake_ingest.readers.trackers.common.series import BATCH_POINTS, Label
 from runlake_ingest.source import Source
@@ -37,10 +37,10 @@ _META = "meta.yaml"
 _RUN_ID = r"[0-9a-f]{32}"
 # The time, the value, and perhaps the step and a dataset.
 _POINT = r"[ \t]*(-?\d{1,18}) +(\S+)(?: +(-?\d{1,18})(?: (.+) \S+)?)?\s*"
-_RUN_META = r"(?m)^run_(?:uu)?id: ['\"]?([\w-]++)(?s:.*)^status: "
+_RUN_META = r"(?m)^run_(?:uu)?id:\s['\"]?([\w-]++)(?s:.*)^status:\s"
 _OTHER_META = (
     r"(?m)^(?:artifact_location|destination_type|digest|last_updated_timestamp|model_id|"
-    r"request_id|trace_id|artifact_uri): "
+    r"request_id|trace_id|artifact_uri):\s"
 )
 # Logged models and traces have folders like a run's, with copies of its metrics.
 _NOT_A_RUN = rf"/(?:models/m-|traces/tr-){_RUN_ID}/"
@@ -179,10 +179,11 @@ def _entry(source: Source) -> _Entry | None:
 
 def _read_meta(source: Source, out: Output) -> None:
     found = re.search(_RUN_META, source.head_text) if source.name == _META else None
+    # An experiment's runs cannot say why they lack its name, so damage must show here.
+    run = _document(source) if source.name == _META else {}
     if found is None:
         out.note("describes an MLflow experiment, model or dataset, not a run")
         return
-    run = _document(source)
     if "model_id" in run or "creation_timestamp" in run:
         out.note("describes an MLflow model, not a run")
         return
@@ -238,7 +239,8 @@ def _curve(source: Source, out: Output | None = None) -> tuple[Curve, list[str]]
         datasets.append(found[4] or "")
         return row
 
-    return whole_lines(source, parse, out), datasets
+    curve = curve_in(source, parse, out)
+    return curve, datasets[: len(curve.step)]
 
 
 def _run(out: Output, folder: str, run_id: str) -> RunLog:

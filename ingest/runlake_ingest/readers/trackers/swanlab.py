@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from runlake_ingest.errors import NotARun, Unreadable
 from runlake_ingest.output import Output, RunLog
-from runlake_ingest.readers.shared.json_objects import object_in
+from runlake_ingest.readers.shared.json_objects import object_in, objects_by_line
 from runlake_ingest.readers.shared.sqlite import columns_of, connected
 from runlake_ingest.readers.trackers.common.chunks import FIRST_RECORD, Records
 from runlake_ingest.readers.trackers.common.curves import curve_of, report_curves
@@ -160,11 +160,9 @@ def _read_series(source: Source, out: Output) -> None:
     key, is_system = _look_up(source.sibling(f"{up}../{_BOARD}"), folder, name, log)
     if key.isdigit():
         out.doubt("unread", f"{_BOARD} is missing or lacks it, so this metric is named {key!r}")
-    text = source.text()
-    whole = object_in(text) or {}
-    rows = (
-        whole["data"] if isinstance(whole.get("data"), list) else map(object_in, text.split("\n"))
-    )
+    whole = (object_in(source.text()) or {}).get("data")
+    lines = (row for block in objects_by_line(source, out) for _, row in block)
+    rows = whole if isinstance(whole, list) else lines
     curve = curve_of(list(filter(None, map(_point, rows))))
     report_curves(log, {key: curve}, labels={key: Label("aux")} if is_system else None)
 

@@ -34,18 +34,21 @@ def write_metric(logs, name, text):
     return path
 
 
-def test_the_key_is_the_path_and_a_cut_line_is_left_out(logs):
-    text = "timestamp\tstep\ttrain/loss\r\n1700000000500\t1\t0.5\r\n1\t2\t0,5\r\n1\t3\t0.2"
+def test_the_key_is_the_path_and_a_damaged_line_is_left_out(logs):
+    text = "timestamp\tstep\ttrain/loss\r\n1700000000500\t1\t0.5\r\n1\t2\t0.5.1\r\n1\t3\t2e-"
     path = write_metric(logs, "scalars/train/loss.tsv", text)
     found = [(point.key, point.step, point.value, point.time) for point in read_points(path)]
     assert found == [("train/loss", 1, 0.5, 1_700_000_000.5)]
     assert read(path).warnings[0].startswith("line 3 ")
 
 
-def test_an_edited_file_is_refused_rather_than_read_without_its_split(logs):
+def test_an_edited_file_keeps_the_split_that_only_its_path_has(logs):
     write_metric(logs, "metrics.json", '{"val": {"loss": 1}}')
-    path = write_metric(logs, "plots/metrics/val/loss.tsv", "step;loss\n0;2\n1;1\n")
-    assert "between tabs" in read(path).entry.message
+    path = write_metric(logs, "plots/metrics/val/loss.tsv", "note;step;loss\nx;0;2\n;1;1\n")
+    assert [point[:4] for point in read_points(path)] == [
+        ("val/loss", 0, 2, "eval"),
+        ("val/loss", 1, 1, "eval"),
+    ]
 
 
 def test_the_trainers_closing_loss_is_a_summary(logs, tmp_path):

@@ -51,12 +51,10 @@ class Block:
     next_line: int
     # From a cluster's timestamp that was taken off the text.
     stamped: NDArray[np.float64] | None = None
-    # The cut row ends in as many decimals as all rows like it, so that number is whole.
+    # The cut row ends in decimals, and no row above it shows that more should follow.
     ends_whole: bool = False
     # The characters of the file that it was made from, before any line was dropped.
     size: int = 0
-    # Nothing shows it to be cut. That is enough for a reader that reads a grown file whole again.
-    ends_plausibly: bool = False
 
     def __len__(self) -> int:
         return len(self.line)
@@ -77,7 +75,6 @@ class Block:
             self.next_line,
             None if self.stamped is None else self.stamped[rows],
             self.ends_whole,
-            self.ends_plausibly,
         )
 
     def matching(self, pattern: str) -> NDArray[np.int64]:
@@ -110,8 +107,7 @@ def clean_blocks(
                 before = block.text[:-1]  # Records without line ends come as one block.
             if block.cut and before is not None:
                 earlier = before[-_COMPARED_ROWS:].to_pylist()
-                whole, plausible = _ending(block.text[-1].as_py(), earlier)
-                block = replace(block, ends_whole=whole, ends_plausibly=plausible)
+                block = replace(block, ends_whole=_ends_whole(block.text[-1].as_py(), earlier))
             before = block.text
             yield block
 
@@ -182,8 +178,8 @@ def is_bare_numbers(source: Source) -> bool:
     return len(source.head) < HEAD_BYTES and not source.head.translate(None, _OF_NUMBERS)
 
 
-def _ending(row: str, earlier: list[str]) -> tuple[bool, bool]:
-    """Whether the row's last number is surely whole, and whether it is plausibly so."""
+def _ends_whole(row: str, earlier: list[str]) -> bool:
+    """Whether its last number can be taken as it stands. If the file grows, it is read again."""
 
     def wording(text: str) -> str:
         return re.sub(r"[^A-Za-z]+", "", re.sub(r"\de[-+]\d", "", text[-1000:]))
@@ -195,9 +191,11 @@ def _ending(row: str, earlier: list[str]) -> tuple[bool, bool]:
     alike = [ending(text) for text in earlier if wording(text) == words]
     decimals = re.search(r"\d\.\d{1,8}(?:e[-+]\d\d)?[A-Za-z]*$", row[-40:])
     is_whole = bool(decimals) and len(alike) >= 2 and set(alike) == {ending(row)}
+    begins_another = not alike and any(wording(text).startswith(words) for text in earlier)
     as_long = not alike or any(len(text) <= len(ending(row)) for text in alike)
     as_long &= not any("e-" in text for text in alike)
-    return is_whole, as_long and bool(re.search(r"\d\.\d\d+(?:e-\d\d|\.|m?s)?$", row[-40:]))
+    has_decimals = bool(re.search(r"\d\.\d\d+(?:e-\d\d|\.|m?s)?$", row[-40:]))
+    return is_whole or (has_decimals and as_long and not begins_another)
 
 
 def _split(text: str) -> JoinedLines:

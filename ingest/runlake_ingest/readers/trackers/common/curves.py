@@ -1,5 +1,6 @@
 """For trackers that keep each metric apart: MLflow, DVCLive and Sacred."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -79,25 +80,34 @@ def _epochs_at(steps: Ints, epochs: Curve) -> Floats:
     return np.where(epochs.step[found] == steps, epochs.value[found], np.nan)
 
 
-def whole_lines(source: Source, parse: Parse, out: Output | None = None) -> Curve:
-    """The point on each line. `out` hears of lines on which `parse` raises ValueError.
+def curve_in(source: Source, parse: Parse, out: Output | None = None, *, below: int = 0) -> Curve:
+    """The point on each line below that one. `out` hears of those where `parse` raises ValueError.
 
-    A last line with no line end may be cut inside a number, and is left out.
+    A last line with no line end counts too, unless its step goes back, as one that is cut does.
     """
-    pieces, number = [np.empty(0, _ROW)], 0
+    pieces, number, step = [np.empty(0, _ROW)], 0, -math.inf
     for block in map(with_line_feeds, source.blocks()):
         *lines, unfinished = block.split("\n")
         rows = []
         for line in lines:
             number += 1
             try:
-                if line.strip() and (row := parse(line)):
+                if number > below and line.strip() and (row := parse(line)):
                     rows.append(row)
             except ValueError:
                 if out:
                     out.warn(f"line {number} is not a step and a number, and was left out")
-        if out and unfinished.strip():
-            out.note(f"line {number + 1} has no line end yet, and was left out")
+        step = rows[-1][0] if rows else step
+        if number >= below and unfinished.strip():
+            try:
+                row = parse(unfinished)
+                is_cut = row is not None and row[0] < step
+            except ValueError:
+                row, is_cut = None, True
+            if row and not is_cut:
+                rows.append(row)
+            elif out and is_cut:
+                out.note(f"line {number + 1} has no line end yet, and was left out")
         pieces.append(np.array(rows, _ROW))
     curve = curve_of(np.concatenate(pieces))
     return curve._replace(time=times.in_milliseconds(curve.time))

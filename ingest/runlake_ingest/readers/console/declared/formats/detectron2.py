@@ -24,6 +24,7 @@ class Detectron2(Logic):
         ]
         for line, name, row in sorted(lines):
             records = found[name]
+            may_be_cut = records.block.cut and not records.block.ends_whole
             if name == "launch":
                 self.state["step"] = None
             elif name in ("train", "checkpoint", "resume"):
@@ -35,7 +36,7 @@ class Detectron2(Logic):
                 self.state["goes_on"] = False
             elif name == "dataset":
                 self.state["dataset"] = records.texts["task"][row].as_py()
-            elif name == "result" and not (records.block.cut and row == len(records) - 1):
+            elif name == "result" and not (may_be_cut and row == len(records) - 1):
                 self._result(records.block.text[row].as_py().partition("copypaste: ")[2], line)
 
     def _result(self, text: str, line: int) -> None:

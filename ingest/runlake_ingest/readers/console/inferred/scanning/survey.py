@@ -81,8 +81,6 @@ class Survey:
         self._openings: list[Ints] = []
 
     def add(self, block: Block) -> None:
-        if block.ends_plausibly:
-            block = replace(block, ends_whole=True)
         self.ends_within_number = block.may_end_within_number
         block = block.without_cut_number()
         if self._opening is None:
