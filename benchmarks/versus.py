@@ -4,6 +4,7 @@ import json
 import sqlite3
 import statistics
 import sys
+import tempfile
 import timeit
 from collections.abc import Callable
 from contextlib import closing
@@ -11,6 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from measure import PEERS, Bench, agree
 from workloads import made
 
@@ -28,6 +31,23 @@ def _compare(bench: Bench, what: str, ours: float, theirs: float, target: float 
     )
 
 
+def _floor(bench: Bench, source: Path, warehouse: Path, theirs: float) -> None:
+    """The ratio if all of runlake's own work took no time. See `peers/floor.py`."""
+    with tempfile.TemporaryDirectory(dir=bench.work) as folder:
+        for path in warehouse.glob("[a-z]*/*/*.parquet"):
+            schema = pq.read_schema(path)
+            texts = [field.name for field in schema if field.type == pa.string()]
+            file = pq.ParquetFile(path, read_dictionary=texts)
+            copy = Path(folder, path.parent.parent.name, f"{path.stem}.arrows")
+            copy.parent.mkdir(exist_ok=True)
+            if file.metadata.num_rows:
+                with pa.ipc.new_stream(copy, file.schema_arrow) as stream:
+                    for group in range(file.num_row_groups):
+                        stream.write_table(file.read_row_group(group))
+        least = bench.time(sys.executable, PEERS / "floor.py", source, folder)
+    _compare(bench, "Its floor: the libraries' parsing and writing", least.seconds, theirs, None)
+
+
 def rust_loader(bench: Bench) -> None:
     from peers.rust_loader import load
 
@@ -37,6 +57,7 @@ def rust_loader(bench: Bench) -> None:
     agree(bench.answer(warehouse, LOSS)[0], loads[0][1], "Rust loader")
     theirs = statistics.median(seconds for seconds, _ in loads)
     _compare(bench, "Event files, against TensorBoard's Rust loader", ours.seconds, theirs, 1.5)
+    _floor(bench, source, warehouse, theirs)
 
 
 def _scripts(
@@ -51,6 +72,8 @@ def _scripts(
         theirs = bench.time(*command, times=times)
         agree(bench.answer(warehouse, LOSS)[0], json.loads(theirs.output), name)
         _compare(bench, f"{what}, against {name}", ours.seconds, theirs.seconds, target)
+        if script in ("json_pandas", "regex_pandas"):
+            _floor(bench, source, warehouse, theirs.seconds)
 
 
 def _against_release(

@@ -27,6 +27,7 @@ _LINES_PER_CALL = 50
 _AUTOMATON_BYTES = 32 * 2**20
 # These would mean the ends of the joined text, or match a line feed all the same.
 _OF_WHOLE_TEXT = r"\\[AzC]|\(\?[imsU]*-[isU]*m"
+_BLOCKS_AT_ONCE = 3
 _MANY_LINES = 5_000
 _SAMPLE_LINES = 200
 _DIGITS_ALIKE = bytes.maketrans(b"0123456789", b"1" * 10)
@@ -109,8 +110,8 @@ class _Same:
         return isinstance(other, _Same) and other.lines is self.lines
 
 
-# One block is searched many times in a row.
-@lru_cache(maxsize=1)
+# One block is searched many times in a row, while the next ones are being cleaned.
+@lru_cache(maxsize=_BLOCKS_AT_ONCE)
 def _digits_alike(same: _Same) -> pa.DictionaryArray:
     return _masked(same.lines)
 
@@ -127,7 +128,7 @@ def are_repetitive(lines: pa.StringArray) -> bool:
     return len(lines) > _MANY_LINES and not lines.null_count and _has_few_kinds(_Same(lines))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=_BLOCKS_AT_ONCE)
 def _has_few_kinds(same: _Same) -> bool:
     sample = _masked(same.lines[:: len(same.lines) // _SAMPLE_LINES])
     return len(sample.dictionary) * 4 < len(sample)

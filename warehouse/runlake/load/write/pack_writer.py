@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from runlake_ingest.runs.rows.rows import Rows, RunName, chosen, length, to_arro
 
 # To get at one run's rows, a reader decodes those before them in their row group.
 _GROUP_PIECES = 256
+# A run that fills several files has one worker, so other cores would be idle.
+_THREADS = 2
 
 
 class _Held(NamedTuple):
@@ -39,8 +41,8 @@ class PackWriter:
         self._held: dict[str, list[_Held]] = defaultdict(list)
         self._counts: dict[str, int] = defaultdict(int)
         self._files: list[DataFile] = []
-        self._thread = ThreadPoolExecutor(1)
-        self._under_way: Future[DataFile] | None = None
+        self._threads = ThreadPoolExecutor(_THREADS)
+        self._under_way: list[Future[DataFile]] = []
 
     def add(
         self, table: str, number: int, name: RunName, rows: Rows, only: Mask | None = None
@@ -50,25 +52,25 @@ class PackWriter:
         if not length(rows):
             return
         if self._held[table] and self._counts[table] + length(rows) > FULL_ROWS[table]:
-            if table == "metrics":
-                # A run that fills several files has one worker, so a second core would be idle.
-                self._wait()
-                self._under_way = self._thread.submit(self._write, table, self._take(table))
-            else:
-                self._files.append(self._write(table, self._take(table)))
+            self._start(table)
         self._held[table].append(_Held(number, name, rows))
         self._counts[table] += length(rows)
 
     def close(self) -> list[DataFile]:
-        last = [self._write(table, self._take(table)) for table in list(self._held)]
-        self._wait()
-        self._thread.shutdown()
-        return self._files + last
+        with self._threads:
+            for table in list(self._held):
+                if self._under_way:
+                    self._start(table)
+                else:
+                    self._files.append(self._write(table, self._take(table)))
+            return self._files + [writing.result() for writing in self._under_way]
 
-    def _wait(self) -> None:
-        if self._under_way:
-            self._files.append(self._under_way.result())
-            self._under_way = None
+    def _start(self, table: str) -> None:
+        if len(self._under_way) >= _THREADS:
+            done = next(as_completed(self._under_way))
+            self._under_way.remove(done)
+            self._files.append(done.result())
+        self._under_way.append(self._threads.submit(self._write, table, self._take(table)))
 
     def _take(self, table: str) -> list[_Held]:
         self._counts[table] = 0

@@ -58,11 +58,11 @@ def _says_nothing(source: Source) -> bool:
 def _read(source: Source, out: Output) -> None:
     from runlake_ingest.readers.console.inferred.reading import NO_RUN, infer
     from runlake_ingest.readers.console.inferred.scanning.survey import sieve
-    from runlake_ingest.readers.console.lines.cleaning import clean_blocks
+    from runlake_ingest.readers.console.lines.cleaning import cleaned_ahead
 
     if _says_nothing(source):
         raise NotARun(NO_RUN)
-    infer(clean_blocks(source, keep_redraws=True, sieve=sieve()), out, file_name=source.name)
+    infer(cleaned_ahead(source, keep_redraws=True, sieve=sieve()), out, file_name=source.name)
 
 
 READERS = [

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -159,6 +160,22 @@ def _blocks(
         yield from released()
         raise
     yield from released()
+
+
+def cleaned_ahead(source: Source, *, keep_redraws: bool, sieve: Sieve) -> Iterator[Block]:
+    """As `clean_blocks`, for a reader that leaves no bookmark and so needs no `source.offset`.
+
+    A long file has one worker, so another core cleans its next block meanwhile.
+    """
+    blocks = clean_blocks(source, keep_redraws=keep_redraws, sieve=sieve)
+    if source.size <= _LONG_FILE_BYTES:
+        yield from blocks
+        return
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = thread.submit(next, blocks, None)
+            yield block
 
 
 def clean_text(text: str, first_line: int = 0, *, keep_redraws: bool = False) -> Block:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runlake_ingest.text import times
-from runlake_ingest.text.search import digits_alike, found_in, found_in_each, without_opening
+from runlake_ingest.text.search import digits_alike, found_in, without_opening
 from runlake_ingest.text.strings import JoinedLines, offsets, pieces
 from runlake_ingest.text.times import CLOCK, DAY, STAMP
 
@@ -79,7 +79,7 @@ class Prefixes:
         stamped = None
         left = list(self._kinds)
         for _ in range(_STACKED):
-            if not found_in_each(lines, f"^(?:{'|'.join(left)})").any():
+            if not found_in(lines, f"^(?:{'|'.join(left)})").any():
                 break
             for kind in list(left):
                 found = pc.match_substring_regex(lines, f"^{kind}")
@@ -136,10 +136,8 @@ def without_heads(lines: pa.StringArray) -> pa.StringArray:
 def leading_times(lines: pa.StringArray) -> times.Seconds:
     """The time with which each line begins, else NaN. Only a year first is beyond doubt."""
     found = np.full(len(lines), np.nan)
-    dated = pc.match_substring_regex(lines, _DATED)
-    if dated.true_count:
-        stamps = lines if dated.true_count == len(lines) else lines.filter(dated)
-        found[dated.to_numpy(False)] = times.year_first(
-            pc.ascii_ltrim(stamps, "[] :|-INFODEBUGWAR")
-        )
+    dated = found_in(lines, _DATED)
+    if dated.any():
+        stamps = lines if dated.all() else lines.filter(dated)
+        found[dated] = times.year_first(pc.ascii_ltrim(stamps, "[] :|-INFODEBUGWAR"))
     return found
