@@ -28,6 +28,7 @@ _AUTOMATON_BYTES = 32 * 2**20
 # These would mean the ends of the joined text, or match a line feed all the same.
 _OF_WHOLE_TEXT = r"\\[AzC]|\(\?[imsU]*-[isU]*m"
 _BLOCKS_AT_ONCE = 3
+_FEW_LINES = 12
 _MANY_LINES = 5_000
 _SAMPLE_LINES = 200
 _DIGITS_ALIKE = bytes.maketrans(b"0123456789", b"1" * 10)
@@ -52,6 +53,8 @@ def found_in(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
 
 def found_in_each(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
     """As `found_in`, for a pattern so quick that comparing the lines first would cost more."""
+    if len(lines) <= _FEW_LINES and not lines.null_count:
+        return np.array([is_found(line, pattern) for line in lines.to_pylist()], bool)
     # Line by line, an anchored pattern looks at only the first bytes.
     is_quick = pattern.startswith("^") and len(lines) * _CHARACTERS_PER_CALL > len(pattern)
     if not lines.null_count and not is_quick:
@@ -60,6 +63,12 @@ def found_in_each(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
         if len(text) == len(lines):
             return found_in_text(text, pattern)
     return _found_by_arrow(lines, pattern)
+
+
+def is_found(line: str, pattern: str) -> bool:
+    if "\n" not in line and (compiled := _compiled(pattern)):
+        return compiled.search(line.encode()) is not None
+    return bool(_found_by_arrow(pa.array([line]), pattern)[0])
 
 
 def found_in_text(text: JoinedLines, pattern: str) -> NDArray[np.bool_]:

@@ -45,5 +45,6 @@ def test_quoted_digits_are_told_apart():
 )
 @pytest.mark.parametrize("lines", [["a", "b", "", "a b", "a"], ["a\nb", "b", "a"]])
 def test_a_match_stays_within_its_line(lines, pattern):
+    lines = lines * 5
     expected = pc.match_substring_regex(lines, pattern).to_pylist()
     assert found_in(pa.array(lines), pattern + PADDING).tolist() == expected

@@ -18,6 +18,7 @@ from runlake_ingest.readers.console.declared.patterns import (
     expand,
     found_outside_json,
 )
+from runlake_ingest.text.search import is_found
 
 COUNTERS: tuple[str, ...] = get_args(Counter)
 # Groups that hold text. Any other that is no counter is a metric.
@@ -133,10 +134,9 @@ class Rules:
     def _look_up(self, name: str) -> Key:
         if name in self.format.keys:
             return self.format.keys[name]
-        text = pa.array([name])
         for pattern, says in self._key_patterns:
-            rows, groups = pattern.extract(text)
-            if len(rows):
+            if is_found(name, pattern.regex):
+                _, groups = pattern.extract(pa.array([name]))
                 named = {
                     part: groups[part][0].as_py() for part in groups.keys() & {"task", "metric"}
                 }
