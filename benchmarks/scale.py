@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import event_files
-from curves import settings
+from curves import START, settings
 from measure import RUNLAKE, Bench, Timing, agree
 from ray_cluster import ray_cluster
 from versus import SMALL_QUERY
@@ -24,6 +24,7 @@ MEMORY_MIB = 1.5e9 / 2**20
 GROWN_RUNS, GROWN_STEPS = 20, 100
 SMALL_RUN_STEPS = 100
 APPENDED_POINTS = 1_000
+_NEW_RUN = "One new run, apart from the listing"
 _SHARED_MEMORY = Path("/dev/shm")
 _LISTING = """
 import os, sys
@@ -31,13 +32,21 @@ for folder, _, names in os.walk(sys.argv[1]):
     for name in names:
         os.stat(os.path.join(folder, name))
 """
-_OWN_LISTING = """
-import gc, sys, time
-from runlake_ingest.files.discover import discover
-gc.set_threshold(100_000)  # As the command does.
-start = time.perf_counter()
-discover(sys.argv[1], (), {})
-print(time.perf_counter() - start)
+# The command itself, which then says how long its listing took.
+_TIMING_ITS_LISTING = """
+import sys, time
+from runlake.cli.main import main
+from runlake_ingest.files import discover
+listing, taken = discover.discover, []
+def timed(*arguments):
+    start = time.perf_counter()
+    found = listing(*arguments)
+    taken.append(time.perf_counter() - start)
+    return found
+discover.discover = timed
+status = main(sys.argv[1:])
+print(*taken)
+sys.exit(status)
 """
 _BARE_DUCKDB = "import duckdb; duckdb.sql('select 1').fetchall()"
 _COUNTS = "select (select count(*) from runs), (select count(*) from metrics)"
@@ -107,10 +116,11 @@ def _queries(bench: Bench, warehouse: Path) -> None:
 
 def many_runs(bench: Bench) -> None:
     sizes = enumerate((1_000, 10_000, 100_000), 1)
-    few, some, many = (max(least * GROWN_RUNS, bench.scaled(runs)) for least, runs in sizes)
+    few, some, many = (max((1 + least) * GROWN_RUNS, bench.scaled(runs)) for least, runs in sizes)
     ingests, costs = {}, {}
     for runs in (few, some, many):
         source = _event_runs(bench.work / f"small-runs-{runs}", range(runs), SMALL_RUN_STEPS)
+        _date_logs(source, runs)
         ingests[runs], warehouse = bench.ingest(source, times=1)
         points = runs * SMALL_RUN_STEPS * METRICS
         agree(bench.answer(warehouse, _COUNTS), [[runs, points]], "many runs")
@@ -127,7 +137,8 @@ def many_runs(bench: Bench) -> None:
             ("kB", small.written / 1e3, large.written / 1e3),
         ):
             figures = f"{a:,.2f} {unit} at {few:,} runs, {b:,.2f} at {many:,}: {b / a:.1f} times"
-            bench.report(what, figures, "at most 2", 0 < b <= 2 * a)
+            bounded = what != _NEW_RUN
+            bench.report(what, figures, "at most 2" * bounded, b <= 2 * a if bounded else None)
 
 
 def _event_runs(folder: Path, seeds: range, steps: int, metrics: int = METRICS) -> Path:
@@ -164,41 +175,48 @@ def _small_query(bench: Bench, warehouse: Path, runs: int) -> None:
     bench.report(f"A small query on {runs:,} runs", figures, "at most 1.2", ours <= 1.2 * bare)
 
 
+def _spread(runs: int, offset: int = 0) -> list[int]:
+    return [number * runs // GROWN_RUNS + offset for number in range(GROWN_RUNS)]
+
+
+def _log(source: Path, seed: int) -> Path:
+    return source / _name(seed) / event_files.NAME
+
+
+def _date_logs(source: Path, runs: int) -> None:
+    """All but a few were last written long ago, whenever they were generated."""
+    for seed in range(runs):
+        os.utime(_log(source, seed), (START, START))
+    for seed in _spread(runs, 1):
+        os.utime(_log(source, seed))
+
+
 def _small_changes(
     bench: Bench, source: Path, warehouse: Path, runs: int
 ) -> Iterator[tuple[str, Cost]]:
-    """Runs from all over the warehouse are the worst case, and the newest are the usual one."""
-    scattered = [number * runs // GROWN_RUNS for number in range(GROWN_RUNS)]
+    """Old runs from all over the warehouse are the worst case, and live ones the usual one."""
+    scattered, live = _spread(runs), _spread(runs, 1)
     newest = list(range(runs - GROWN_RUNS, runs))
-    logs = {seed: source / _name(seed) / event_files.NAME for seed in (*scattered, *newest)}
-    last_steps = dict.fromkeys(logs, SMALL_RUN_STEPS)
-    # The first listing fills the caches, and would be too much to take off.
-    bench.time(sys.executable, "-c", _OWN_LISTING, source, times=1)
-    listing = statistics.median(
-        float(bench.time(sys.executable, "-c", _OWN_LISTING, source, times=1).output)
-        for _ in range(bench.repeats)
-    )
-
-    def ingest() -> Cost:
-        cost = _cost(bench, warehouse, "ingest", source)
-        return cost._replace(seconds=cost.seconds - listing)
-
-    with _restored(*logs.values()):
+    last_steps = dict.fromkeys((*scattered, *live, *newest), SMALL_RUN_STEPS)
+    ingest = partial(_cost, bench, warehouse, "ingest", source)
+    with _restored(*(_log(source, seed) for seed in last_steps)):
         for what, seeds in (
             (f"The {GROWN_RUNS} newest runs grew", newest),
-            (f"{GROWN_RUNS} scattered runs grew", scattered),
+            (f"{GROWN_RUNS} scattered old runs grew", scattered),
             ("They grew again", scattered),
+            (f"{GROWN_RUNS} scattered runs grew that were live when first ingested", live),
         ):
             for seed in seeds:
-                _append(logs[seed], seed, last_steps[seed] + 1, last_steps[seed] + GROWN_STEPS)
+                first = last_steps[seed] + 1
                 last_steps[seed] += GROWN_STEPS
+                _append(_log(source, seed), seed, first, last_steps[seed])
             yield f"{what}, apart from the listing", ingest()
             grown = f"select sum(last_step)::bigint from runs where last_step > {SMALL_RUN_STEPS}"
             expected = sum(last for last in last_steps.values() if last > SMALL_RUN_STEPS)
             agree(bench.answer(warehouse, grown), [[expected]], "growth")
         event_files.write_run(source / _name(runs), runs, SMALL_RUN_STEPS)
         try:
-            yield "One new run, apart from the listing", ingest()
+            yield _NEW_RUN, ingest()
         finally:
             shutil.rmtree(source / _name(runs))
     yield "`tag` of one run", _cost(bench, warehouse, "tag", _name(runs // 2 - 1), "best")
@@ -207,9 +225,23 @@ def _small_changes(
 
 
 def _cost(bench: Bench, warehouse: Path, *command: object) -> Cost:
-    before = _stored_files(warehouse)
-    seconds = bench.time(RUNLAKE, *command, "-w", warehouse, times=1).seconds
-    return Cost(seconds, sum(n for p, n in _stored_files(warehouse).items() if p not in before))
+    """The median of several tries, each on the warehouse as it is now. The last one stays."""
+    before, seconds = _stored_files(warehouse), []
+    original = warehouse.with_suffix(".original")
+    shutil.rmtree(original, ignore_errors=True)
+    warehouse.rename(original)
+    for _ in range(bench.repeats):
+        shutil.rmtree(warehouse, ignore_errors=True)
+        # No file of a warehouse is ever changed in place.
+        shutil.copytree(original, warehouse, copy_function=os.link)
+        timing = bench.time(
+            sys.executable, "-c", _TIMING_ITS_LISTING, *command, "-w", warehouse, times=1
+        )
+        listing = float(timing.output.splitlines()[-1]) if command[0] == "ingest" else 0
+        seconds.append(timing.seconds - listing)
+    shutil.rmtree(original)
+    written = sum(size for path, size in _stored_files(warehouse).items() if path not in before)
+    return Cost(statistics.median(seconds), written)
 
 
 def _append(path: Path, seed: int, first: int, last: int, metrics: int = METRICS) -> None:

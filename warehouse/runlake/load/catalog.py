@@ -3,6 +3,7 @@
 A commit changes few of many rows, so a row is decoded only when it is asked for.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property, partial
 from itertools import compress, count
@@ -13,15 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from runlake.load.catalog_table import CatalogTable, among, as_list
+from runlake.load.catalog_table import CatalogTable, among, as_list, places_in
 from runlake.store.snapshot import DataFile, Snapshot
 from runlake.store.store import Store
 from runlake_ingest.model.facts import Doubt
 from runlake_ingest.model.parts import Entry, FileDetails, SourceStatus
+from runlake_ingest.model.points import Ints
 from runlake_ingest.model.settings import Setting
 from runlake_ingest.runs.rows.progress import Sighting
 
 _NO_RUN = "it has no curve of its own, and no run lies beside it; name it to make a run of it"
+_SEARCHES_WORTH_AN_INDEX = 20
 
 
 class FileRow(msgspec.Struct, gc=False):
@@ -112,6 +115,7 @@ class StoredRuns(Mapping[str, Run]):
         self._table.load(["run_id", "run", "project_name", "removed"])
         self._places: dict[str, int] = dict(zip(self._table.values("run_id"), count()))
         self._decoded: dict[str, Run] = {}
+        self._searches = count()
 
     def __len__(self) -> int:
         return len(self._places)
@@ -130,9 +134,8 @@ class StoredRuns(Mapping[str, Run]):
             self._decoded[run_id] = run
         return self._decoded[run_id]
 
-    def holder(self, run_id: str) -> DataFile:
-        """The catalog file with the run's row."""
-        return self._table.holder(self._places[run_id])
+    def whereabouts(self, run_id: str) -> tuple[DataFile, int]:
+        return self._table.whereabouts(self._places[run_id])
 
     def next_number(self) -> int:
         return int(max(self._table.values("number"), default=-1)) + 1
@@ -165,12 +168,22 @@ class StoredRuns(Mapping[str, Run]):
         ids, files = self._table.items("files", "run_id")
         return set(self).difference(as_list(ids.filter(pc.invert(among(files, paths)))))
 
-    def fingerprints(self) -> Iterator[tuple[str, str]]:
-        """Pairs of a run's id and one of its fingerprints."""
-        return zip(*map(as_list, self._table.items("fingerprints", "run_id")), strict=True)
+    def with_fingerprints(self, wanted: Collection[str]) -> set[str]:
+        """The ids of the runs that have one of these."""
+        if next(self._searches) < _SEARCHES_WORTH_AN_INDEX:
+            return set(self._table.keys_with("fingerprints", "run_id", wanted))
+        return {run_id for each in wanted for run_id in self._by_fingerprint.get(each, ())}
+
+    @cached_property
+    def _by_fingerprint(self) -> dict[str, list[str]]:
+        ids, fingerprints = map(as_list, self._table.items("fingerprints", "run_id"))
+        found = defaultdict(list)
+        for run_id, fingerprint in zip(ids, fingerprints, strict=True):
+            found[fingerprint].append(run_id)
+        return found
 
     def ties(self, digests: Collection[str]) -> Iterator[tuple[str, str]]:
-        """Likewise, for the ties that begin with one of these, which are all of one length."""
+        """Runs' ids with their ties that begin with one of these, which are all of one length."""
         lists = pc.split_pattern(self._table.column("ties"), " ")
         ties = pc.list_flatten(lists)
         is_wanted = among(pc.utf8_slice_codeunits(ties, 0, len(next(iter(digests)))), digests)
@@ -179,21 +192,23 @@ class StoredRuns(Mapping[str, Run]):
 
     def fed_by(
         self, paths: list[str], but_paths: Collection[str], but_runs: Collection[str]
-    ) -> tuple[pa.ChunkedArray, list[int]]:
-        """The ids of the living runs with a file among these, and the places of the other paths."""
-        ids, files = self._table.items("files", "run_id")
-        removed = self._table.values("run_id", self._table.column("removed"))
-        places = pc.index_in(files, pa.array(paths, pa.string()))
-        is_left_out = pc.or_(among(ids, [*but_runs, *removed]), among(files, but_paths))
-        feeds = pc.and_not(places.is_valid(), is_left_out)
+    ) -> tuple[Ints, list[int]]:
+        """The rows of the living runs with a file among these, and the other paths' places."""
+        lists = self._table.column("files")
+        runs, files = np.asarray(pc.list_parent_indices(lists)), pc.list_flatten(lists)
+        is_left_out = np.array(self._table.column("removed"), np.bool_)
+        is_left_out[[self._places[i] for i in but_runs if i in self]] = True
+        places = places_in(paths, files)
+        feeds = (places >= 0) & ~is_left_out[runs] & ~np.asarray(among(files, but_paths))
         is_idle = np.ones(len(paths), np.bool_)
-        is_idle[places.filter(feeds).to_numpy()] = False
-        return ids.filter(feeds), np.flatnonzero(is_idle).tolist()
+        is_idle[places[feeds]] = False
+        return runs[feeds], np.flatnonzero(is_idle).tolist()
 
-    def names(self, run_ids: pa.ChunkedArray, others: Collection[str]) -> list[str]:
-        """Of the runs that have one of these ids, each once."""
-        ids = self._table.column("run_id")
-        return self._table.values("run", pc.or_(pc.is_in(ids, run_ids), among(ids, others)))
+    def names(self, rows: Ints, run_ids: Iterable[str]) -> list[str]:
+        """Of the runs that have one of these rows or ids, each once."""
+        is_wanted = np.zeros(len(self), np.bool_)
+        is_wanted[rows] = is_wanted[[self._places[i] for i in run_ids if i in self]] = True
+        return self._table.values("run", pa.array(is_wanted))
 
     def _where(self, mask: pa.ChunkedArray) -> list[Run]:
         return [self[run_id] for run_id in self._table.values("run_id", mask)]
@@ -218,9 +233,8 @@ class StoredFiles(Mapping[str, FileRow]):
     def __getitem__(self, path: str) -> FileRow:
         return FileRow(*self._table.cells(self._place(path), "stamp", "reader"))
 
-    def holder(self, path: str) -> DataFile:
-        """The catalog file with its row."""
-        return self._table.holder(self._place(path))
+    def whereabouts(self, path: str) -> tuple[DataFile, int]:
+        return self._table.whereabouts(self._place(path))
 
     def cell(self, path: str, column: str) -> str:
         text: str = self._table.cells(self._place(path), column)[0]
@@ -232,11 +246,13 @@ class StoredFiles(Mapping[str, FileRow]):
 
     def changed(self, paths: list[str], stamps: list[str]) -> list[str]:
         """Those of these files that are not known, or with another stamp."""
-        self._table.load(["path", "stamp", "reader"])
-        listed = pa.array(paths, pa.string())
-        known = self._table.column("stamp").take(pc.index_in(listed, self._table.column("path")))
-        differs = pc.not_equal(known, pa.array(stamps, pa.string())).fill_null(True)
-        return as_list(pc.filter(listed, differs))
+        self._table.load(["path", "stamp", "reader", "awaits"])
+        places = places_in(paths, self._table.column("path"))
+        listed = pa.array(stamps, pa.string()).take(pa.array(places, mask=places < 0))
+        is_same = pc.equal(self._table.column("stamp"), listed).fill_null(False)
+        is_changed = np.ones(len(paths), np.bool_)
+        is_changed[places[np.asarray(is_same)]] = False
+        return [paths[place] for place in np.flatnonzero(is_changed).tolist()]
 
     def signed(self, is_wanted: Callable[[str], bool]) -> set[str]:
         """The paths whose signatures are wanted."""
@@ -253,8 +269,7 @@ class StoredFiles(Mapping[str, FileRow]):
 
     def awaiting(self, news: set[str]) -> set[str]:
         """The paths of the files whose readers looked for one of these neighbours."""
-        paths, awaited = self._table.items("awaits", "path")
-        return set(as_list(paths.filter(among(awaited, news))))
+        return set(self._table.keys_with("awaits", "path", news))
 
     @cached_property
     def _signatures(self) -> list[str]:

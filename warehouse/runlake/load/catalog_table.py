@@ -1,21 +1,22 @@
 """A table of the catalog, whose columns are decoded only when they are asked for."""
 
-from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, count
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from runlake.store import packs
-from runlake.store.backend import Item, Result
 from runlake.store.snapshot import DataFile
 from runlake.store.store import Store
+from runlake_ingest.model.points import Ints
 
-_REMOTE_READS = 16
+# To hash this many texts costs as much as to search for one.
+_WIDEST_STRETCH = 10
 # The columns that repeat a field of `entry`: that field, and its value where it is left out.
 _REPEATED: dict[tuple[str, str], tuple[str, Any]] = {
     ("_files", "awaits"): ("awaits", []),
@@ -44,6 +45,9 @@ class _Holder:
             for name, column in zip(missing, self._read(missing).columns, strict=True):
                 self._columns[name] = self._filled(name, column)
 
+    def lacks(self, names: Sequence[str]) -> bool:
+        return any(name not in self._columns for name in names)
+
     def column(self, name: str) -> pa.Array:
         if name not in self._columns:
             self.load([name])
@@ -71,14 +75,16 @@ class CatalogTable:
         self._table = table
         self._spans: dict[str, list[tuple[int, str, str]]] = {}
         self._last_found: list[int] = []
-        self._holders = self._each(lambda file: _Holder(store, file), files)
+        self._holders = store.backend.each(lambda file: _Holder(store, file), files)
         self._starts = [0, *accumulate(file.rows for file in files)]
 
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def holder(self, place: int) -> DataFile:
-        return self._holders[self._number(place)].file
+    def whereabouts(self, place: int) -> tuple[DataFile, int]:
+        """The file with this row, and its place there."""
+        number = self._number(place)
+        return self._holders[number].file, place - self._starts[number]
 
     def cells(self, place: int, *names: str) -> list[Any]:
         number = self._number(place)
@@ -88,7 +94,8 @@ class CatalogTable:
     def load(self, names: Sequence[str], places: Iterable[int] | None = None) -> None:
         """Saves time, as several columns and several files are read at once."""
         numbers = range(len(self._holders)) if places is None else {*map(self._number, places)}
-        self._each(lambda number: self._holders[number].load(names), list(numbers))
+        holders = (self._holders[number] for number in numbers)
+        self._store.backend.each(lambda h: h.load(names), [h for h in holders if h.lacks(names)])
 
     def column(self, name: str) -> pa.ChunkedArray:
         self.load([name])
@@ -103,6 +110,12 @@ class CatalogTable:
         """Side by side: the `key` of a row, and an item of its list in the column `name`."""
         lists = self.column(name)
         return self.column(key).take(pc.list_parent_indices(lists)), pc.list_flatten(lists)
+
+    def keys_with(self, name: str, key: str, wanted: Collection[str]) -> list[str]:
+        """The `key` of each row whose list in the column `name` has a wanted item."""
+        lists = self.column(name)
+        rows = pc.list_parent_indices(lists).filter(among(pc.list_flatten(lists), wanted))
+        return [self.cells(place, key)[0] for place in as_list(rows)]
 
     def find(self, name: str, text: str) -> int | None:
         """For a column that the rows are sorted by, so that few files need a look."""
@@ -123,17 +136,40 @@ class CatalogTable:
     def _number(self, place: int) -> int:
         return bisect_right(self._starts, place) - 1
 
-    def _each(self, work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-        if self._store.is_local or len(items) < 2:
-            return list(map(work, items))
-        with ThreadPoolExecutor(_REMOTE_READS) as threads:
-            return list(threads.map(work, items))
-
 
 def as_list(column: pa.Array | pa.ChunkedArray) -> list[Any]:
     # Many times faster than `to_pylist`.
     values: list[Any] = column.to_numpy(zero_copy_only=False).tolist()
     return values
+
+
+def places_in(texts: list[str], column: pa.ChunkedArray) -> Ints:
+    """For each cell, its first place among the texts, or -1.
+
+    A listing is sorted and a catalog file holds a stretch of it, which spares one large hash table.
+    """
+    array = pa.array(texts, pa.string())
+    if not pc.all(pc.less(array[:-1], array[1:])).as_py():
+        return _places_in(array, column)
+    found = [np.empty(0, np.int64)]
+    for chunk in filter(len, column.chunks):
+        start = bisect_left(texts, chunk[0].as_py())
+        if chunk.equals(array.slice(start, len(chunk))):
+            found.append(np.arange(start, start + len(chunk)))
+            continue
+        least, greatest = pc.min_max(chunk).as_py().values()
+        start, end = bisect_left(texts, least), bisect_right(texts, greatest)
+        if end - start <= _WIDEST_STRETCH * len(chunk):
+            places = _places_in(array[start:end], chunk)
+            found.append(np.where(places < 0, -1, start + places))
+        else:
+            nearest = ((text, bisect_left(texts, text)) for text in as_list(chunk))
+            found.append(np.array([at if texts[at : at + 1] == [t] else -1 for t, at in nearest]))
+    return np.concatenate(found)
+
+
+def _places_in(texts: pa.Array, cells: pa.Array | pa.ChunkedArray) -> Ints:
+    return np.asarray(pc.index_in(cells, texts).fill_null(-1), np.int64)
 
 
 def among(column: pa.Array | pa.ChunkedArray, texts: Collection[str]) -> pa.ChunkedArray:

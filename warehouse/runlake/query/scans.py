@@ -16,6 +16,7 @@ _MIRROR_SCAN = re.compile(r"read_parquet\('\w+/\*/\*\.parquet'[^)]*\)")
 _PROJECT = "url_decode(regexp_extract(filename, 'project=([^/\\\\]*)[/\\\\][^/\\\\]*$', 1))"
 # A schema that is cast from text binds faster than one that is built of expressions.
 _SCHEMA_TYPE = "map(varchar, struct(name varchar, type varchar, default_value varchar))"
+_NEWEST_OF_A_RUN = " qualify filename = max(filename) over (partition by number)"
 
 
 def with_scan(definition: str, scan: str) -> str:
@@ -38,7 +39,9 @@ def scan_files(store: Store, table: str, files: Sequence[DataFile], served: bool
         for name, kind, _ in COLUMNS[table]
     )
     listed = ", ".join(literal(unglobbed(path)) for path in paths)
-    return _scan(f"[{listed}], schema = '{{{schema}}}'::{_SCHEMA_TYPE}")
+    # A dropped row of `_runs` has been replaced in a later file, or its number has no rows.
+    newest = _NEWEST_OF_A_RUN if table == "_runs" and any(file.dropped for file in files) else ""
+    return _scan(f"[{listed}], schema = '{{{schema}}}'::{_SCHEMA_TYPE}", only=newest)
 
 
 def no_rows(table: str) -> str:
@@ -57,11 +60,11 @@ def scan_glob(glob: str, table: str, optional: bool = False) -> str:
     return f"(from {found} union all by name from {no_rows(table)})"
 
 
-def _scan(arguments: str, optional: bool = False) -> str:
+def _scan(arguments: str, optional: bool = False, only: str = "") -> str:
     arguments += ", hive_partitioning = false, filename = true"
     rows = f"read_parquet({arguments})"
     if optional:
         # With no file there is no column `filename` either.
         nothing = "select null::varchar as filename where false"
         rows = f"(from read_parquet({arguments}, allow_empty = true) union all by name {nothing})"
-    return f"(select {_PROJECT} as project, * exclude (filename) from {rows})"
+    return f"(select {_PROJECT} as project, * exclude (filename) from {rows}{only})"

@@ -19,6 +19,9 @@ class Bucket:
         self._root = root.rstrip("/")
 
     def each(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        items = list(items)
+        if len(items) < 2:
+            return list(map(work, items))
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
             return list(threads.map(work, items))
 

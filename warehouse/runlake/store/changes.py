@@ -3,8 +3,10 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import repeat
 from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from runlake.store import authorship, packs
 from runlake.store.snapshot import Change, DataFile, Kind, Snapshot, flattened
@@ -17,7 +19,10 @@ NAMES_KEPT = 20
 class _Run(NamedTuple):
     project: str
     name: str
-    ingested_at: int
+    ingested_at: str
+
+
+_TEXTS = pa.schema([(name, pa.string()) for name in ("run_id", *_Run._fields)])
 
 
 def commit(
@@ -30,11 +35,11 @@ def commit(
 ) -> Snapshot:
     """Make the commit after `base` as a change that history lists, or raise LostRace."""
     before, after = base.origin or base, base.draft(added, removed)
-    old, new = _runs_only_in(store, before, after), _runs_only_in(store, after, before)
+    old, new = _differing(store, before, after)
     names = {
         "added": [new[run_id].name for run_id in new.keys() - old.keys()],
         "removed": [old[run_id].name for run_id in old.keys() - new.keys()],
-        "changed": [new[i].name for i in new.keys() & old.keys() if new[i] != old[i]],
+        "changed": [new[i].name for i in new.keys() & old.keys()],
     }
     settings = _differing_settings(before, after)
     relabelled = any(_label(old[i]) != _label(new[i]) for i in new.keys() & old.keys())
@@ -53,23 +58,35 @@ def commit(
 
 def differing_runs(store: Store, before: Snapshot, after: Snapshot) -> set[str]:
     """The ids of the runs whose rows differ. Any change to those shows in `runs.ingested_at`."""
-    old, new = _runs_only_in(store, before, after), _runs_only_in(store, after, before)
-    return {run_id for run_id in old | new if old.get(run_id) != new.get(run_id)}
+    old, new = _differing(store, before, after)
+    return {*old, *new}
 
 
-def _runs_only_in(store: Store, snapshot: Snapshot, other: Snapshot) -> dict[str, _Run]:
-    """By id, the runs in those of its files that the other lacks."""
+def _differing(store: Store, before: Snapshot, after: Snapshot) -> list[dict[str, _Run]]:
+    """For each of the two, by id, the runs that the other lacks or has in another way."""
+    old, new = _rows_only_in(store, before, after), _rows_only_in(store, after, before)
+    # Most of them only shared a file with a run that changed.
+    stamps = [pc.binary_join_element_wise(*rows.columns, "\0") for rows in (old, new)]
+    found = []
+    for rows, own, other in zip((old, new), stamps, reversed(stamps), strict=True):
+        ids, *cells = rows.filter(pc.invert(pc.is_in(own, other))).to_pydict().values()
+        found.append(dict(zip(ids, map(_Run, *cells), strict=True)))
+    return found
+
+
+def _rows_only_in(store: Store, snapshot: Snapshot, other: Snapshot) -> pa.Table:
+    """The id and the `_Run` of the runs in those of its files that the other lacks."""
     shared = {file.name for file in other.of("runs")}
-    runs: dict[str, _Run] = {}
+    found = [_TEXTS.empty_table()]
     for file in snapshot.of("runs"):
         if file.rows and file.name not in shared:
             with suppress(DamagedFile):  # A repair takes such a file out.
                 rows = packs.read(store, file, ["run_id", "run", "ingested_at"])
                 ids, names, times = rows.columns
-                micros = times.cast("int64").to_pylist()
-                labels = map(_Run, repeat(file.project), names.to_pylist(), micros)
-                runs.update(zip(ids.to_pylist(), labels, strict=True))
-    return runs
+                projects = pa.repeat(file.project, file.rows)
+                micros = times.cast("int64").cast("string").fill_null("")
+                found.append(pa.table([ids, projects, names, micros], _TEXTS.names))
+    return pa.concat_tables(found)
 
 
 def _label(run: _Run) -> tuple[str, str]:

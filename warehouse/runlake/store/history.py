@@ -49,7 +49,7 @@ class History:
 
     @cached_property
     def substitutes(self) -> dict[str, DataFile | None]:
-        """By name, the files that held a purged run, and what is left of each."""
+        """By version, the files that held a purged run, and what is left of each."""
         found = {}
         for holder in self.head.of("_substitutes"):
             from runlake.store import packs
@@ -80,7 +80,7 @@ class History:
         return replace(snapshot, files=tuple(filter(None, map(self.rest_of, snapshot.files))))
 
     def rest_of(self, file: DataFile) -> DataFile | None:
-        rest = self.substitutes.get(file.name, file)
+        rest = self.substitutes.get(file.version, file)
         return replace(rest, outdated=True) if rest and file.outdated else rest
 
     def at(self, moment: Moment) -> Snapshot:

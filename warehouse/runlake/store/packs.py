@@ -2,25 +2,29 @@
 
 import zlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from runlake.store.backend import Result
 from runlake.store.encoding import SCHEMAS, encode_file, without_unused_entries
 from runlake.store.log import DamagedRecord
-from runlake.store.snapshot import DataFile
+from runlake.store.snapshot import DataFile, as_ranges, numbers_in
 from runlake.store.store import DamagedFile, LostRace, Store
 from runlake.store.tables import ORDER, POINT_TABLES
 from runlake_ingest.files.filesystems import storage_errors
 
 __all__ = [
     "SCHEMAS",
+    "dropping",
     "fault",
     "held",
     "in_order",
@@ -35,6 +39,15 @@ __all__ = [
 _CHECKED_BYTES = 2**20
 # So many are decoded sooner than threads can share them out.
 _FEW_ROWS = 10_000
+# Every query reads the record that lists a file's dropped rows.
+_MOST_DROPPED_RANGES = 32
+
+
+class _Runs(NamedTuple):
+    """Both sorted."""
+
+    ids: list[str]
+    names: list[str]
 
 
 def write(
@@ -61,14 +74,16 @@ def read(
     file: DataFile,
     columns: Sequence[str] | None = None,
     run_ids: Iterable[str] | None = None,
+    run_names: Iterable[str] | None = None,
 ) -> pa.Table:
     """A file's rows, or those of some runs. Text in tables of points is dictionary-typed.
 
+    With the names under which those runs are stored, fewer row groups need a look.
     Raises LostRace if the file has been replaced and cleaned since the caller's snapshot.
     """
     wanted = list(SCHEMAS[file.table].names if columns is None else columns)
-    ids = None if run_ids is None else sorted(run_ids)
-    return _with_file(store, file, partial(_rows, file, wanted, ids))
+    runs = None if run_ids is None else _Runs(sorted(run_ids), sorted(run_names or ()))
+    return _with_file(store, file, partial(_rows, file, wanted, runs))
 
 
 def held(store: Store, file: DataFile) -> Callable[[list[str]], pa.Table] | None:
@@ -101,28 +116,50 @@ def stored_schema(store: Store, file: DataFile) -> pa.Schema:
 
 
 def _rows(
-    file: DataFile, columns: list[str], ids: list[str] | None, parquet: pq.ParquetFile
+    file: DataFile, columns: list[str], runs: _Runs | None, parquet: pq.ParquetFile
 ) -> pa.Table:
     """Columns that an outdated file lacks are NULL."""
+    present = [c for c in columns if c in parquet.schema_arrow.names] if file.outdated else columns
+    rows = _stored_rows(parquet, present, runs)
+    if file.dropped:
+        assert runs is None, "the catalog is read whole"
+        rows = rows.take(_live_places(file))
     if not file.outdated:
-        return _stored_rows(parquet, columns, ids).select(columns)
-    rows = _stored_rows(parquet, [c for c in columns if c in parquet.schema_arrow.names], ids)
+        return rows.select(columns)
     nulls = {name: pa.nulls(len(rows), SCHEMAS[file.table].field(name).type) for name in columns}
     return pa.table(nulls | dict(zip(rows.column_names, rows.columns, strict=True)))
 
 
-def _stored_rows(parquet: pq.ParquetFile, wanted: list[str], ids: list[str] | None) -> pa.Table:
-    if ids is None:
+def _stored_rows(parquet: pq.ParquetFile, wanted: list[str], runs: _Runs | None) -> pa.Table:
+    if runs is None:
         return parquet.read(wanted, use_threads=parquet.metadata.num_rows > _FEW_ROWS)
     found = []
-    for group in _row_groups(parquet, "run_id", ids):
+    everywhere = range(parquet.num_row_groups)
+    for group in _row_groups(parquet, "run", runs.names) if runs.names else everywhere:
         keys = parquet.read_row_group(group, ["run_id"], use_threads=False)["run_id"]
-        places = pc.indices_nonzero(_is_in(keys, ids))
+        places = pc.indices_nonzero(_is_in(keys, runs.ids))
         if len(places) == len(keys):
             found.append(parquet.read_row_group(group, wanted, use_threads=False))
         elif len(places):
             found.append(_first_rows(parquet, group, wanted, places[-1].as_py() + 1).take(places))
     return pa.concat_tables(found) if found else parquet.read_row_groups([], wanted)
+
+
+def dropping(file: DataFile, rows: Collection[int]) -> DataFile | None:
+    """A catalog file as it is, with these of its rows marked as replaced.
+
+    None if it has too many such rows then, and is to be written again without them.
+    """
+    places = [*numbers_in(file.dropped), *_live_places(file)[list(rows)].tolist()]
+    left, dropped = file.rows - len(rows), as_ranges(places)
+    if len(places) > left or len(dropped) > _MOST_DROPPED_RANGES:
+        return None
+    return replace(file, rows=left, dropped=dropped)
+
+
+def _live_places(file: DataFile) -> NDArray[np.int64]:
+    dropped = numbers_in(file.dropped)
+    return np.delete(np.arange(file.rows + len(dropped)), dropped)
 
 
 def without(
@@ -144,8 +181,11 @@ def without(
         return reduce(pc.or_, (_is_in(rows[column], values[column]) for column in values))
 
     def count_matches(parquet: pq.ParquetFile) -> int:
-        groups = {g for column in values for g in _row_groups(parquet, column, values[column])}
-        keys = parquet.read_row_groups(sorted(groups), list(values))
+        if file.dropped:
+            keys = _rows(file, list(values), None, parquet)
+        else:
+            groups = {g for column in values for g in _row_groups(parquet, column, values[column])}
+            keys = parquet.read_row_groups(sorted(groups), list(values))
         return pc.sum(matching(keys)).as_py() or 0
 
     def rows_to_sift(parquet: pq.ParquetFile) -> tuple[int, pa.Table | None]:

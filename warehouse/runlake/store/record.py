@@ -17,6 +17,7 @@ _SCHEMAS = {
 # A record's last field is the CRC-32 of all the bytes before it.
 _CHECKSUM = b',"crc":'
 _COMMAND = re.compile(rb'"command":("(?:[^"\\]|\\.)*")')
+_OPTIONAL = ("outdated", "dropped")
 
 
 class NewerFormat(Exception):
@@ -78,7 +79,7 @@ def command_in(damaged: bytes) -> str | None:
 
 
 def file_fields(file: DataFile) -> dict[str, Any]:
-    return {name: value for name, value in vars(file).items() if value is not False}
+    return {name: value for name, value in vars(file).items() if value or name not in _OPTIONAL}
 
 
 def file_from(fields: Mapping[str, Any], outdated: bool = False) -> DataFile:
@@ -94,6 +95,7 @@ def file_from(fields: Mapping[str, Any], outdated: bool = False) -> DataFile:
         runs=tuple((first, last) for first, last in fields["runs"]),
         checksum=fields["checksum"],
         outdated=outdated or fields.get("outdated", False),
+        dropped=tuple(map(tuple, fields["dropped"])) if "dropped" in fields else (),
     )
 
 

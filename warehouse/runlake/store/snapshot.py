@@ -36,6 +36,13 @@ class DataFile:
     checksum: int = 0
     # An older release wrote it, so it may lack columns and hold secrets.
     outdated: bool = False
+    # Of a catalog file: the places of the rows that newer ones have replaced. `rows` lacks them.
+    dropped: Ranges = ()
+
+    @property
+    def version(self) -> str:
+        """Commits that drop different rows of one file know it by different versions."""
+        return self.name + "".join(f",{first}-{last}" for first, last in self.dropped)
 
     @property
     def number(self) -> int:
@@ -60,7 +67,7 @@ class DataFile:
         return after > 0 and number <= self.runs[after - 1][1]
 
     def run_numbers(self) -> list[int]:
-        return [number for first, last in self.runs for number in range(first, last + 1)]
+        return numbers_in(self.runs)
 
 
 class Change(NamedTuple):
@@ -127,6 +134,10 @@ def project_folder(project: str) -> str:
         # Spelled plainly, other tools would take these for a missing value.
         encoded = f"%{ord(project[0]):02X}{encoded[1:]}"
     return f"project={encoded}"
+
+
+def numbers_in(ranges: Ranges) -> list[int]:
+    return [number for first, last in ranges for number in range(first, last + 1)]
 
 
 def as_ranges(numbers: Iterable[int]) -> Ranges:

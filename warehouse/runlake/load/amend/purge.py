@@ -120,7 +120,7 @@ class _Purge:
         number = self._head.number + 1
         try:
             if file.table in ("_runs", "_files"):
-                return self._with_tombstones(file, set(runs)) if runs else file
+                return self._with_tombstones(file, set(runs)) if runs or file.dropped else file
             unwanted = {"path": own} if file.table in ("sources", "doubts") and own else {}
             if any(map(file.holds, runs.values())):
                 unwanted["run_id"] = list(runs)
@@ -143,7 +143,8 @@ class _Purge:
         else:
             before = packs.read(self._store, file).to_pylist()
             after = [_file_row(row, ids) for row in before]
-        if after == before:
+        # Nothing says any more whose the dropped rows were.
+        if after == before and not file.dropped:
             return file
         (rest,) = rows.catalog_files(self._store, self._head.number + 1, file.table, after)
         return rest
@@ -155,7 +156,7 @@ class _Purge:
                 rest = self._past.rest_of(file)
                 rest = rest and rests[rest]
                 if rest != file:
-                    substitutes[file.name] = rest and json.dumps(file_fields(rest))
+                    substitutes[file.version] = rest and json.dumps(file_fields(rest))
         table = [{"name": name, "file": rest} for name, rest in substitutes.items()]
         added = rows.catalog_files(self._store, self._head.number + 1, "_substitutes", table)
         replaced = [file for file in self._head.files if rests[file] != file]

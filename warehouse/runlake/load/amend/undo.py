@@ -183,7 +183,7 @@ class _Undo:
         store, now, number = self._store, self._now, draft.number + 1
         present = [now.runs[run_id] for run_id in self._rewound & now.runs.keys()]
         draft = rows.without_runs(store, draft, (*RUN_TABLES, "sources"), present)
-        for file in {now.runs.holder(run.run_id) for run in present}:
+        for file in {now.runs.whereabouts(run.run_id)[0] for run in present}:
             draft = rows.without_rows(store, draft, file, "run_id", self._rewound)
         for table in ("_files", "sources", "doubts") if forgotten else ():
             for file in draft.of(table):

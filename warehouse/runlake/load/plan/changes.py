@@ -46,6 +46,8 @@ class Plan:
         self.dissolved: dict[str, str | None] = {}
         # For the runs that were grouped anew, why each file is in them.
         self.evidence: dict[str, Mapping[str, str]] = {}
+        # New runs that are likely to grow. Their rows get files of their own, which are small.
+        self.being_written: set[str] = set()
         self._ids: dict[tuple[str, str], str] = {}
 
     def file(self, path: str) -> FilePlan:
@@ -85,6 +87,9 @@ class Plan:
         for path in run.state.files:
             self.file(path).dirty = True
         return run
+
+    def packing_order(self, run: Run) -> tuple[str, bool, str]:
+        return run.project, run.run_id in self.being_written, run.name
 
     def names(self) -> identities.Names:
         ids, *labels = self._labels

@@ -1,13 +1,32 @@
 """Note when a run is seen to grow, which is what makes it `running`."""
 
+from collections.abc import Mapping
 from functools import cache
 
 from runlake.load.catalog import Run
 from runlake.load.plan.changes import Plan
 from runlake_ingest.files.access import modified_at
+from runlake_ingest.runs.grouping import Group
 from runlake_ingest.runs.rows.progress import Sighting
 
 _SIGHTINGS_KEPT = 10
+_LATELY_NANOSECONDS = 3600 * 10**9
+# To write the rows of fewer runs again costs less than to keep more files.
+_MANY_RUNS = 100
+
+
+def being_written(plan: Plan, groups: Mapping[str, Group]) -> set[str]:
+    """Among many new runs that lie still, the ids of those with a log that was written lately."""
+    if len(groups) <= _MANY_RUNS:
+        return set()
+    since = 1000 * plan.now - _LATELY_NANOSECONDS
+    recent = {
+        run_id
+        for run_id, group in groups.items()
+        for member in group.members
+        if member.outline.points and (modified_at(plan.files[member.path].stamp) or 0) > since
+    }
+    return recent if len(groups) - len(recent) >= _MANY_RUNS else set()
 
 
 class Growth:

@@ -7,6 +7,7 @@ from itertools import count
 from runlake.load.catalog import Run, RunState
 from runlake.load.plan import identities
 from runlake.load.plan.changes import Plan
+from runlake.load.plan.growth import being_written
 from runlake.load.plan.pins import honour_pins
 from runlake.load.plan.reach import load_affected
 from runlake_ingest.files.tree import Tree
@@ -151,9 +152,11 @@ def _label(plan: Plan, runs: dict[str, Group]) -> None:
     names = plan.names()
     for run in unnamed:
         run.name = names.unique(run.project, given.get(run.run_id, run.state.wanted_name))
+    new = {run.run_id: runs[run.run_id] for run in unnamed if run.number < 0}
+    plan.being_written = being_written(plan, new)
     # Numbered as they are packed, so that a file's runs are a short range.
     numbers = count(plan.catalog.runs.next_number())
-    for run in sorted(unnamed, key=lambda run: (run.project, run.name)):
+    for run in sorted(unnamed, key=plan.packing_order):
         if run.number < 0:
             run.number = next(numbers)
 

@@ -58,8 +58,9 @@ class BuildTask(NamedTuple):
     now: int
     # All of one project.
     jobs: list[RunJob]
-    # The files with these runs' stored rows, and with the rows they inherit.
-    stored: list[DataFile]
+    # The files with these runs' stored rows, and with the rows they inherit. With each, by id,
+    # the names that those runs have in it.
+    stored: dict[DataFile, dict[str, str]]
     aliases: Mapping[str, str]
     scratch: Scratch
 
@@ -110,16 +111,12 @@ class _Builder:
 
     def _history(self, grown: set[str]) -> History:
         """Without the points and steps of the runs that have only grown."""
-        task = self._task
-        wanted = {job.run.run_id for job in task.jobs if not job.is_new}
-        wanted.update(run_id for job in task.jobs for run_id in job.inheritance.run_ids())
-        numbers = {job.run.number for job in task.jobs if job.run.run_id in grown}
-        history = History(task.store, self._spill)
-        for file in task.stored:
-            if file.table not in GROWING_TABLES or not grown:
-                history.load(file, wanted)
-            elif wanted - grown and not numbers.issuperset(file.run_numbers()):
-                history.load(file, wanted - grown)
+        history = History(self._task.store, self._spill)
+        for file, runs in self._task.stored.items():
+            if file.table in GROWING_TABLES:
+                runs = {run_id: name for run_id, name in runs.items() if run_id not in grown}
+            if runs:
+                history.load(file, runs)
         return history
 
     def _build_whole(self, job: RunJob, history: History, stored: Mapping[str, Hashes]) -> None:

@@ -28,6 +28,7 @@ RUN_TABLES = tuple(table for table in PUBLIC if table != "sources")
 # What a run costs beside its points, in points.
 _RUN_COST = 1_000
 _SMALLEST_TASK = 200_000
+_MOST_RUNS = 4_000
 # The number of its run, if it has one, and its cells.
 Row = tuple[int | None, tuple[Any, ...]]
 
@@ -46,9 +47,7 @@ def commit(plan: Plan, engine: Engine, scratch: Scratch, kind: Kind = "edit") ->
     store, base = plan.catalog.store, plan.catalog.snapshot
     aliases = base.setting("aliases")
     touch_aliased_runs(plan)
-    living = sorted(
-        (run for run in plan.runs.values() if not run.removed), key=lambda r: (r.project, r.name)
-    )
+    living = sorted((run for run in plan.runs.values() if not run.removed), key=plan.packing_order)
     plan.load_file_details(path for run in living for path in run.state.files)
     tasks = [
         BuildTask(
@@ -67,8 +66,10 @@ def commit(plan: Plan, engine: Engine, scratch: Scratch, kind: Kind = "edit") ->
         changed.update(built.changed)
         for table, run_ids in built.replaced.items():
             replaced[table] += run_ids
-    removals = list(_removals(plan, replaced))
-    removed = []
+    marked, rewritten = _outdated_catalog_rows(plan, kind)
+    removed = list(marked)
+    added += marked.values()
+    removals = [*_removals(plan, replaced), *rewritten]
     for number, rest in _complete(engine, _remove, removals):
         if rest != removals[number].file:
             removed.append(removals[number].file)
@@ -112,10 +113,10 @@ def _share_out(plan: Plan, jobs: list[RunJob], workers: int) -> Iterator[list[Ru
     filled = sum(map(_fullness, jobs)) / 0.95
     count = workers * math.ceil(filled / workers)
     share = max(_SMALLEST_TASK, sum(costs.values()) / max(count, 1))
-    for _, same_project in groupby(jobs, key=lambda job: job.run.project):
+    for _, alike in groupby(jobs, key=lambda job: plan.packing_order(job.run)[:2]):
         task: list[RunJob] = []
         size, fullness = 0, 0.0
-        for job in same_project:
+        for job in alike:
             if task and (size >= share or fullness + _fullness(job) > 1):
                 yield task
                 task, size, fullness = [], 0, 0.0
@@ -127,16 +128,17 @@ def _share_out(plan: Plan, jobs: list[RunJob], workers: int) -> Iterator[list[Ru
 
 def _fullness(job: RunJob) -> float:
     """The share of a pack that a run takes up."""
-    return max(job.run.state.points / FULL_ROWS["metrics"], 1 / FULL_ROWS["runs"])
+    return max(job.run.state.points / FULL_ROWS["metrics"], 1 / _MOST_RUNS)
 
 
-def _stored_files(plan: Plan, jobs: list[RunJob]) -> list[DataFile]:
-    numbers = {plan.catalog.runs[i].number for job in jobs for i in job.inheritance.run_ids()}
-    return [
-        file
-        for file in plan.catalog.snapshot.files
-        if file.table in RUN_TABLES and any(map(file.holds, numbers))
-    ]
+def _stored_files(plan: Plan, jobs: list[RunJob]) -> dict[DataFile, dict[str, str]]:
+    runs = [plan.catalog.runs[i] for job in jobs for i in job.inheritance.run_ids()]
+    return {
+        file: held
+        for file in (plan.catalog.snapshot.files if runs else ())
+        if file.table in RUN_TABLES
+        if (held := {run.run_id: run.name for run in runs if file.holds(run.number)})
+    }
 
 
 def _removals(plan: Plan, replaced: Mapping[str, Iterable[str]]) -> Iterator[_Removal]:
@@ -151,11 +153,6 @@ def _removals(plan: Plan, replaced: Mapping[str, Iterable[str]]) -> Iterator[_Re
                 ids, numbers = [run.run_id for run in held], [run.number for run in held]
                 unwanted[file]["run_id"], run_numbers[file] = ids, numbers
     paths = [path for path, file in plan.files.items() if file.dirty and path in catalog.files]
-    for path in paths:
-        unwanted[catalog.files.holder(path)]["path"].append(path)
-    for run_id in (*plan.runs, *plan.dissolved):
-        if run_id in catalog.runs:
-            unwanted[catalog.runs.holder(run_id)]["run_id"].append(run_id)
     runless = [path for path in paths if _doubts_without_run(catalog.header(path))]
     for table, gone in (("sources", paths), ("doubts", runless)):
         for file in catalog.snapshot.of(table):
@@ -164,6 +161,31 @@ def _removals(plan: Plan, replaced: Mapping[str, Iterable[str]]) -> Iterator[_Re
                 unwanted[file]["path"] = gone
     for file, values in unwanted.items():
         yield _Removal(catalog.store, number, file, values, run_numbers.get(file, []))
+
+
+def _outdated_catalog_rows(
+    plan: Plan, kind: Kind
+) -> tuple[dict[DataFile, DataFile], list[_Removal]]:
+    """The files in which they are only marked, each with its new version, and the other files.
+
+    An edit erases what it replaces, which may be a secret.
+    """
+    catalog, store = plan.catalog, plan.catalog.store
+    paths = [path for path, file in plan.files.items() if file.dirty]
+    run_ids = dict.fromkeys((*plan.runs, *plan.dissolved))
+    keys: dict[tuple[DataFile, str], dict[int, str]] = defaultdict(dict)
+    for table, column, given in ((catalog.files, "path", paths), (catalog.runs, "run_id", run_ids)):
+        for key in filter(table.__contains__, given):
+            file, row = table.whereabouts(key)
+            keys[file, column][row] = key
+    marked, rewritten, number = {}, [], catalog.snapshot.number + 1
+    for (file, column), rows in keys.items():
+        may_stay = kind == "growth" and file not in store.damage
+        if may_stay and (version := packs.dropping(file, rows)):
+            marked[file] = version
+        else:
+            rewritten.append(_Removal(store, number, file, {column: list(rows.values())}, []))
+    return marked, rewritten
 
 
 def _doubts_without_run(entry: Entry | EntryHeader) -> list[Doubt]:
@@ -179,24 +201,25 @@ def _bookkeeping(plan: Plan) -> list[DataFile]:
     paths = sorted(path for path, file in plan.files.items() if file.dirty)
     plan.load_file_details(paths)
     purged = keep_purged_out(plan)
-    tables: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    # By table, project, and whether they are packed apart.
+    tables: dict[tuple[str, str, bool], list[Row]] = defaultdict(list)
     for path in paths:
         file = plan.files[path]
         cells = (path, file.stamp, file.signature, to_json(file.entry), to_json(file.file_details))
         repeated = (file.entry.awaits, file.entry.project or "")
-        tables["_files", CATALOG_PROJECT].append((None, (*cells, *repeated)))
+        tables["_files", CATALOG_PROJECT, False].append((None, (*cells, *repeated)))
         if is_only_about(file.entry, purged):
             continue
         for project, row in _source_rows(plan, path, file.entry):
-            tables["sources", project].append(row)
+            tables["sources", project, row[1][0] in plan.being_written].append(row)
         for doubt in _doubts_without_run(file.entry):
             row = (None, (None, None, path, doubt.kind, doubt.detail))
-            tables["doubts", file.entry.project or DEFAULT_PROJECT].append(row)
+            tables["doubts", file.entry.project or DEFAULT_PROJECT, False].append(row)
     for run in sorted(plan.runs.values(), key=lambda run: run.number):
-        tables["_runs", CATALOG_PROJECT].append((None, run.cells()))
+        tables["_runs", CATALOG_PROJECT, False].append((None, run.cells()))
     return [
         _write_file(plan, table, project, rows[start : start + FULL_ROWS[table]])
-        for (table, project), rows in tables.items()
+        for (table, project, _), rows in tables.items()
         for start in range(0, len(rows), FULL_ROWS[table])
     ]
 

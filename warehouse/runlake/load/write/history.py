@@ -2,6 +2,8 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -108,8 +110,10 @@ class History:
         self._series: dict[str, list[_Stored]] = defaultdict(list)
         self._hashes: dict[str, dict[str, list[Hashes]]] = defaultdict(dict)
 
-    def load(self, file: DataFile, run_ids: set[str]) -> None:
-        if self._keep(file.table, packs.read(self._store, file, run_ids=run_ids)) > _MANY_ROWS:
+    def load(self, file: DataFile, runs: Mapping[str, str]) -> None:
+        """`runs` has their stored names, by id."""
+        read = partial(packs.read, self._store, file, run_ids=runs, run_names=runs.values())
+        if self._keep(file.table, read()) > _MANY_ROWS:
             tuning.release_memory()
 
     def _keep(self, table: str, rows: pa.Table) -> int:

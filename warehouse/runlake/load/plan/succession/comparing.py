@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 from runlake.load.catalog import Run
@@ -38,7 +37,7 @@ class Comparer:
 
     def lookalikes(self, reading: Reading) -> list[str]:
         """The runs with a file that opens as this one does, or as this one did when shorter."""
-        if not self._runs_by_fingerprint:
+        if not self._has_earlier_runs:
             return []
         wanted = [reading.entry.edges or ""]
         for values in map(histories.opening, reading.entry.parts):
@@ -46,7 +45,9 @@ class Comparer:
         wanted += map(
             histories.fingerprint, filter(None, map(histories.sequel, reading.entry.parts))
         )
-        return sorted({i for each in wanted for i in self._runs_by_fingerprint.get(each, ())})
+        found = self._plan.catalog.runs.with_fingerprints(wanted)
+        found.update(i for each in wanted for i in self._by_derived_fingerprint.get(each, ()))
+        return sorted(run_id for run_id in found if run_id not in self._newborn)
 
     def parts(self, path: str, was: int, reading: Reading, number: int) -> Comparison:
         old, new = self._plan.file(path).entry.parts[was], reading.entry.parts[number]
@@ -127,14 +128,16 @@ class Comparer:
         return [(s, own) for s, shares in divided if (own := shares[sharing.index(number)])]
 
     @cached_property
-    def _runs_by_fingerprint(self) -> dict[str, list[str]]:
-        plan, stored = self._plan, self._plan.catalog.runs
-        old = stored.without_fingerprints()
-        derived = ((run.run_id, each) for run in old for each in fingerprints(plan, run))
+    def _has_earlier_runs(self) -> bool:
+        return any(run_id not in self._newborn for run_id in self._plan.catalog.runs)
+
+    @cached_property
+    def _by_derived_fingerprint(self) -> dict[str, list[str]]:
+        """The runs that have none stored."""
         found: dict[str, list[str]] = defaultdict(list)
-        for run_id, fingerprint in chain(stored.fingerprints(), derived):
-            if run_id not in self._newborn:
-                found[fingerprint].append(run_id)
+        for run in self._plan.catalog.runs.without_fingerprints():
+            for fingerprint in fingerprints(self._plan, run):
+                found[fingerprint].append(run.run_id)
         return found
 
 
