@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from operator import itemgetter
 from types import MappingProxyType
 from typing import NamedTuple
@@ -56,7 +57,7 @@ def discover(source: str, exclude: Sequence[str], storage: Storage) -> Listing:
     listing = _local(source, exclude) if is_local(source) else _remote(source, exclude, storage)
     files = _with_journals(sorted(listing.files, key=itemgetter(0)))
     passed_over = {} if listing.named else _passed_over(listing.root, files)
-    kept = [file for file in files if file.path not in passed_over]
+    kept = [file for file in files if file.path not in passed_over] if passed_over else files
     return listing._replace(files=kept, passed_over=passed_over)
 
 
@@ -66,16 +67,18 @@ def _passed_over(root: str, files: list[File]) -> dict[str, str]:
     code = (file.path for file in files if file.path.endswith(".py"))
     suites = (_TEST_SUITE.match(path.removeprefix(root)) for path in code)
     tested = tuple({root + suite[1] for suite in suites if suite})
-    why_folder: dict[str, str | None] = {}
+    # Runs name their files alike, and a folder's files mostly come together.
+    has_temporary_name = cache(_TEMPORARY_FILE.search)
+    last_folder = why_folder = None
     found = {}
     for file in files:
         folder, _, name = file.path.rpartition("/")
-        if folder not in why_folder:
-            relative = f"{folder}/".removeprefix(root)
+        if folder != last_folder:
+            last_folder, relative = folder, f"{folder}/".removeprefix(root)
             is_fixture = _FIXTURES.search(relative) or f"{folder}/".startswith(tested)
             is_temporary = _TEMPORARY_FOLDER.search(relative)
-            why_folder[folder] = _FIXTURE if is_fixture else _COPY if is_temporary else None
-        if why := why_folder[folder] or (_TEMPORARY_FILE.search(name) and _COPY):
+            why_folder = _FIXTURE if is_fixture else _COPY if is_temporary else None
+        if why := why_folder or (has_temporary_name(name) and _COPY):
             found[file.path] = why
     return found
 
@@ -159,13 +162,12 @@ class _Walk:
         return shown
 
     def _take(self, entries: list[os.DirEntry[str]], relative: str) -> Iterator[tuple[str, str]]:
-        if {"_log", "_data"} <= {entry.name for entry in entries}:
+        names = [entry.name for entry in entries]
+        if "_log" in names and "_data" in names:
             return  # A warehouse: its tables are no logs.
-        for entry in entries:
-            inner = relative + entry.name
-            if entry.name in _NEVER_ENTERED or (
-                self._exclude and is_excluded(inner, self._exclude)
-            ):
+        for entry, name in zip(entries, names, strict=True):
+            inner = relative + name
+            if name in _NEVER_ENTERED or (self._exclude and is_excluded(inner, self._exclude)):
                 continue
             target = os.path.realpath(entry.path) if entry.is_symlink() else None
             try:
@@ -245,9 +247,12 @@ def _outside_warehouses(names: Iterable[str]) -> list[str]:
 
 def _with_journals(files: list[File]) -> list[File]:
     """SQLite's newest rows may be in `-wal` alone, so that file's changes count as its own."""
-    journals = {file.path[:-4]: file.stamp for file in files if file.path.endswith("-wal")}
+    beside = [file for file in files if file.path.endswith(("-wal", "-shm"))]
+    journals = {file.path[:-4]: file.stamp for file in beside if file.path.endswith("-wal")}
     if len(files) == 1 and is_local(path := files[0].path) and os.path.isfile(f"{path}-wal"):
         journals[path] = local_stamp(os.stat(f"{path}-wal"))
+    if not (beside or journals):
+        return files
     return [
         file._replace(stamp=f"{file.stamp}+{journals[file.path]}")
         if file.path in journals

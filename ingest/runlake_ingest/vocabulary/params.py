@@ -8,6 +8,7 @@ from functools import lru_cache
 from runlake_ingest.model.settings import Setting
 from runlake_ingest.text.redact import REDACTED
 from runlake_ingest.vocabulary import words
+from runlake_ingest.vocabulary.incidental import INCIDENTAL, PATH_NAME, PATH_OR_TIME
 
 _NUMBERS, _TEXTS = words.table("number_settings"), words.table("text_settings")
 _ENDINGS = {
@@ -31,26 +32,10 @@ _SECOND_MODEL = re.compile(
 )
 _UNSET = {"", "none", "null", "auto", "true", "false", "{}", "[]", "???"}
 
-# Settings that differ between launches of one experiment.
-INCIDENTAL = re.compile(
-    r"seed|random_state|^(?:hydra|mlflow|slurm|swanlab|comet|system|hardware|benchmark)[._]"
-    r"|(?:^|\.)(?:wandb[._]|loggers?\.|(?:device|node|time|gpu)$)"
-    r"|(?:^|[._])(?:host|hostname|addr|address|ip|port|pid|nodelist|gpu_ids?|device_ids?"
-    r"|process_index|date|datetime|timestamp|runtime|uuid|hub_model_id|resume(?:_from\w*)?"
-    r"|(?:local|global|node|machine|distributed)_rank|(?:start|end|current|create|run)_time"
-    r"|dist(?:ributed)?_init_method|rdzv_\w+|cuda_visible_devices"
-    r"|(?:run|exp|experiment|job|trial|sweep)(?:_?(?:name|id|tag|number|idx))?"
-    r"|(?:created|started|ended|finished|updated)_at)$"
-    r"|^(?:name|id|group|tags?|notes?|comment|description|project|version|save|load|out|output|log"
-    r"|command|cmd|config|global_step|step|iteration|start_epoch|total_flos|evaluated_model"
-    r"|num_input_tokens_seen|consumed_\w+|best_\w+|is_\w+_process_zero|stateful_callbacks\..*)$"
-)
 # All that a trainer_state.json says. Runs that agree on no more need not be one experiment.
 _TOO_LITTLE = {"max_steps", "num_train_epochs", "train_batch_size"}
 _TOO_LITTLE |= {"logging_steps", "eval_steps", "save_steps"}
-PATH_NAME = re.compile(r"(?:dir|directory|path|folder|file|filename|root|url|uri|[._]prefix)s?$")
 _SEED_NUMBER = r"(?i)(seed[-_=/ ]?)\d+"
-PATH_OR_TIME = re.compile(r'(?:\[")?(?:[/~]|\.\.?/|[A-Za-z]:\\|\w+://|\d{4}-\d\d-\d\d)')
 
 
 def assign_params(settings: Sequence[Setting]) -> dict[str, str]:

@@ -37,12 +37,12 @@ def common_name_macro() -> str:
 
 
 def setting_pattern_macro() -> str:
-    from runlake_ingest.vocabulary import params
+    from runlake_ingest.vocabulary import incidental
 
     patterns = {
-        "incidental": params.INCIDENTAL.pattern,
-        "path_name": params.PATH_NAME.pattern,
-        "path_or_time": f"^{params.PATH_OR_TIME.pattern}",
+        "incidental": incidental.INCIDENTAL.pattern,
+        "path_name": incidental.PATH_NAME.pattern,
+        "path_or_time": f"^{incidental.PATH_OR_TIME.pattern}",
     }
     return (
         "-- A pattern for settings that differ between launches of one experiment.\n"

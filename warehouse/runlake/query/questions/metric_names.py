@@ -11,6 +11,12 @@ from runlake.run_names import nearest
 _METRIC_PARAMETERS = ("metric_name", "metric_names", "select_by")
 _RUN_PATTERNS = ("runs_a", "runs_b", "run_names")
 _SOME = 8
+_AS_STORED = """
+select run from summaries
+where {chosen} and phase in ('train', 'eval') and task is distinct from 'train'
+    and {name} in (metric, phase || '/' || metric)
+limit 1
+"""
 
 
 def unmatched_names(session: Session, query: str, params: Params = None) -> Iterator[str]:
@@ -29,8 +35,9 @@ def unmatched_names(session: Session, query: str, params: Params = None) -> Iter
 
 def is_logged(session: Session, name: str, chosen: str = "true") -> bool:
     """Whether a name picks a series of any run for which the condition `chosen` holds."""
-    query = f"select run from _series({literal(name)}, 'eval') where {chosen} limit 1"
-    return bool(_column(session, query))
+    # `_series` takes long to plan, and most names are spelled as they are stored.
+    queries = (_AS_STORED, "select run from _series({name}, 'eval') where {chosen} limit 1")
+    return any(_column(session, q.format(name=literal(name), chosen=chosen)) for q in queries)
 
 
 def not_logged(session: Session, name: str, chosen: str = "true", who: str = "No run") -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from runlake.query.logged_names import Logged, LoggedNames
 from runlake.query.quoting import identifier
 from runlake.query.session import Session
 from runlake_ingest.schemas import PROJECT, TABLES
@@ -28,25 +29,38 @@ def runs_query(
     session: Session, chosen: str, sort: Sequence[str], columns: Sequence[str], is_table: bool
 ) -> tuple[str, str | None]:
     """The query for the runs that meet `chosen`, and a note on what it leaves out."""
+    source, note = "runs", None
     if columns:
-        shown, note = [*map(identifier, columns if "run" in columns else ["run", *columns])], None
+        shown = [*map(identifier, columns if "run" in columns else ["run", *columns])]
     else:
-        shown, note = _usual_columns(session, chosen, is_table)
-    order = [*map(_ordering, sort), "project", "run"]
-    return f"select {', '.join(shown)} from runs where {chosen} order by {', '.join(order)}", note
+        names, note = _varying(session, chosen, is_table)
+        held = [f"config:{name}" for name in names]
+        if names and not sort:
+            # Spares the import of sqlglot, which would find these names in the query.
+            held = [f"setting {place}" for place in range(len(names))]
+            logged = {own: Logged("runs", name) for own, name in zip(held, names, strict=True)}
+            source = LoggedNames(session.catalog).define("runs", logged, in_order=False)
+        pairs = zip(held, names, strict=True)
+        settings = [f"{identifier(own)} as {identifier(name)}" for own, name in pairs]
+        shown = _usual_columns(session, chosen, settings, is_table)
+    order = ", ".join([*map(_ordering, sort), "project", "run"])
+    return f"select {', '.join(shown)} from {source} where {chosen} order by {order}", note
 
 
-def _usual_columns(session: Session, chosen: str, is_table: bool) -> tuple[list[str], str | None]:
+def _varying(session: Session, chosen: str, is_table: bool) -> tuple[list[str], str | None]:
     varying = session.sql(_VARYING.format(chosen=chosen)).fetchall()
     names = [name for (name,) in varying if name.lower() not in _FIXED]
     most = _SETTINGS_IN_TABLE if is_table else _SETTINGS_IN_FILE
     note = f"Showing {most} of {len(names):,} settings that vary" if len(names) > most else None
-    settings = [f"{identifier(f'config:{name}')} as {identifier(name)}" for name in names[:most]]
+    return names[:most], note
+
+
+def _usual_columns(session: Session, chosen: str, settings: list[str], is_table: bool) -> list[str]:
     if not is_table:
-        return [*_OUTCOME, *_ORIGIN, *_PROGRESS, *settings], note
+        return [*_OUTCOME, *_ORIGIN, *_PROGRESS, *settings]
     watched = f"from runs where {chosen} and status in ('running', 'stalled') limit 1"
     is_watched = session.sql(watched).fetchall()
-    return [*_OUTCOME, *(_PROGRESS if is_watched else ()), *settings, *_ORIGIN], note
+    return [*_OUTCOME, *(_PROGRESS if is_watched else ()), *settings, *_ORIGIN]
 
 
 def _ordering(term: str) -> str:
