@@ -9,7 +9,7 @@ from typing import Any
 from runlake.store.backend import Entry, Item, Result
 from runlake_ingest.files.filesystems import is_missing_bucket
 
-_REQUESTS_AT_ONCE = 8
+_REQUESTS_AT_ONCE = 16
 _TIME_FIELDS = ("LastModified", "mtime", "last_modified", "created")
 
 

@@ -195,7 +195,8 @@ class Timeline:
         """Where a cumulative counter starts again although the step goes on."""
         points = counters.with_steps(concatenate([piece.load(spill) for piece in pieces]))
         values, steps = points.value, points.step
-        self._has_slipping_counter |= ((values[1:] < values[:-1]) & (steps[1:] > steps[:-1])).any()
+        slips = (values[1:] < values[:-1]) & (steps[1:] > steps[:-1])
+        self._has_slipping_counter |= bool(slips.any())
         found = counters.resets(values)
         if found is None or not len(found) or counters.times_each_epoch(points, found):
             return []
