@@ -151,6 +151,7 @@ def _run_starts(log: RunLog, spilled: Spilled, spill: Spill) -> list[int]:
     notices = [event.record for event in log.events if event.kind == "restart" and event.step != 0]
     starts: list[int] = []
     first: int | None = None
+    last: Points | None = None
     gap, previous = 1, -_END
     for begin, clock in _clocks(launches, spilled, spill):
         for index in (0, *falls(clock.step, clock.time)):
@@ -158,15 +159,28 @@ def _run_starts(log: RunLog, spilled: Spilled, spill: Spill) -> list[int]:
             since = int(clock.record[index - 1]) if index else begin - 1
             resumed = any(since < notice <= record for notice in notices)
             goes_on = resumed or _is_later_epoch(clock, index)
-            if first is not None and (goes_on or not is_start(step, first, gap)):
+            if first is not None and not goes_on:
+                # A run that logs less often than the one before begins at a higher step.
+                goes_on = not (is_start(step, first, gap) or _counts_from_zero(clock, index, last))
+            if first is not None and goes_on:
                 continue
             if first is not None and index:
                 starts.append(_boundary(log, spilled, spill, since, record, clock.step[index - 1]))
             elif first is not None:
                 starts.append(_first_false_start(launches, previous, begin, log, spilled, spill))
             first, gap = step, stride(clock.step[index:])
-        previous = int(clock.record[-1])
+        previous, last = int(clock.record[-1]), clock[-1:]
     return starts
+
+
+def _counts_from_zero(clock: Points, index: int, last: Points | None) -> bool:
+    """Whether it went back to log at 50, 100 and 150. `last` ends the launch before."""
+    steps = clock.step[index : index + 3]
+    if len(steps) < 3 or not (np.diff(steps) == steps[0]).all() or not steps[0]:
+        return False
+    if index or last is None or steps[0] < last.step[0]:
+        return True
+    return clock.epoch is not None and last.epoch is not None and clock.epoch[0] < last.epoch[0]
 
 
 def _is_later_epoch(clock: Points, index: int) -> bool:

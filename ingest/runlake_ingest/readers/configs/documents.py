@@ -61,6 +61,9 @@ def claims(source: Source) -> bool:
 def read(source: Source, out: Output) -> None:
     if _suffix(source) not in _CONFIG_SUFFIXES and _repeats_a_metric(source.head_text):
         raise NotARun("it repeats metrics, as a log does")
+    is_unnamed = _suffix(source) not in _CONFIG_SUFFIXES and not roles.has_config_name(source.name)
+    if is_unnamed and _reports_an_epoch(source.head_text):
+        raise NotARun("it gives an epoch's metrics, as a log does")
     if _in_hydra_folder(source) and source.name == "overrides.yaml":
         overrides = parse_yaml(source.text())
         document = parse_command(overrides) if isinstance(overrides, list) else {}
@@ -179,6 +182,11 @@ def _repeats_a_metric(text: str) -> bool:
             return True
         seen.add(found[1])
     return False
+
+
+def _reports_an_epoch(text: str) -> bool:
+    opening = rf"(?im)^\W*+(?:{words.pattern('counters.epoch')})\W{{1,3}}\d.*+(?:\n.*+){{0,2}}"
+    return any(re.search(_LOGGED, record[0]) for record in re.finditer(opening, text))
 
 
 def _in_hydra_folder(source: Source) -> bool:

@@ -190,6 +190,9 @@ def is_header(cells: list[str], *, named_as_log: bool = False) -> bool:
     names = [cell.strip() for cell in cells]
     if not any(names) or max(map(len, names)) > 300 or has_number(names):
         return False
+    counted = re.match(r"\W*([^\W\d]+)\W{1,3}\d", names[0]) if len(names) == 1 else None
+    if counted and counters_among([counted[1]]):
+        return False  # `Epoch 1 losses` heads a part of a printed log.
     is_known = chart_axis(names) is not None or is_monitor(names)
     return is_known or may_be_log(names, named_as_log=named_as_log)
 

@@ -13,6 +13,8 @@ from runlake_ingest.vocabulary import words
 Rows = NDArray[np.int64]
 
 UNFINISHED_NUMBER = r"[-+]?(?:\d[\d,.]*(?:[eE][-+]?\d*)?|\.\d*)[A-Za-z]*"
+# A character of a drawn bar. A Windows console may have turned it into others, or into `?`.
+DRAWN = "[^ ->@-~]"
 _TQDM_END = r"(?:[\d?] ?[A-Za-z]*/s|\ds/[A-Za-z]+)(?:, [^\[\]\r]*(?:\[[^\[\]\r]*\][^\[\]\r]*)*)?\]"
 _AFTER_BAR = rf"(\[[\d:]+(?:<[\d:?]+)?, +[\d.kM]*{_TQDM_END}) *([^\s,])"
 _SLURM = r"slurmstepd(?:-[\w.-]+)?: error: |srun: (?:error|Job step)"

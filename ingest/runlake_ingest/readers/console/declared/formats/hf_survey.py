@@ -22,6 +22,8 @@ _INTERVAL = expand(r"""\blogging[_-]steps['"]?[=:, ]+['"]?(?P<steps>\d+(\.\d+)?)
 _FIRST_STEP = expand(r"""\blogging[_-]first[_-]step['"]?(?:[=:, ]+['"]?[Tt]rue| +--|$)""")
 # A bar is redrawn right after a dict, though a wiped line or another rank may come between.
 _NEARBY = 3
+# Epochs that are nearer than this may be printed as equal.
+_ROUNDED_EPOCHS = 0.025
 
 # A line, a name and a value.
 Hint = tuple[int, str, float]
@@ -112,6 +114,15 @@ class Section:
         line = self.dicts[-1].line
         between = _NEARBY - 1 if self.dicts[-1].kind == "eval" else 0  # its own bar comes first
         return line + between >= self.last_line and bool((self.bars.line == line - 1).any())
+
+    def starts_over(self) -> bool:
+        """Whether its first dict is only one interval from the start, as no resume's is."""
+        first = self.dicts[0]
+        alike = (d for d in self.dicts if (d.kind, d.first_key) == (first.kind, first.first_key))
+        epochs = sorted({d.epoch for d in alike})
+        if "resume" in self.hints or len(epochs) < 2:
+            return False
+        return first.epoch < 1.5 * (epochs[-1] - epochs[0]) / (len(epochs) - 1)
 
     def training(self) -> tuple[list[Printed], dict[int, int]]:
         """Each machine prints every dict: the first of each, and the line that a copy repeats."""
@@ -233,9 +244,18 @@ def _launches(dicts: list[Printed], banners: list[int]) -> list[list[Printed]]:
             or entry.epoch < dicts[index - 1].epoch
             or banner_counts[index] > banner_counts[index - 1]
             or (closed and entry.kind == "train")
+            or (len(launches[-1]) == 1 and _is_false_start(dicts[index - 1 : index + 3]))
         ):
             launches.append([])
             closed = False
         launches[-1].append(entry)
         closed |= entry.kind == "closing"
     return launches
+
+
+def _is_false_start(dicts: list[Printed]) -> bool:
+    """Whether the first epoch comes twice, where later ones come once and are far apart."""
+    if len(dicts) < 4 or any(d.kind != "train" for d in dicts):
+        return False
+    first, again, second, third = (d.epoch for d in dicts)
+    return first == again and min(second - again, third - second) > _ROUNDED_EPOCHS

@@ -51,6 +51,7 @@ class HuggingFace(Logic):
                 "a launch does not give its steps, so its records are numbered", damaged=False
             )
             self._number(unplaced)
+        self._mark_unseen(launches)
 
     def adjust(self, found: Found) -> None:
         found.pop("bar", None)
@@ -152,13 +153,23 @@ class HuggingFace(Logic):
         opened = int(np.sum((section.bars.total != total) & (section.bars.count == 0)))
         self.settled &= opened <= len(evaluated)
 
+    def _mark_unseen(self, launches: list[Section]) -> None:
+        """Report the new runs that neither a banner nor a falling step shows."""
+        reached = math.inf
+        for section in launches:
+            steps = [self._steps.get(d.line, math.nan) for d in section.dicts if d.kind == "train"]
+            is_unseen = steps and steps[0] >= reached and "launch" not in section.hints
+            if is_unseen and section.starts_over():
+                self.log.launch(at=section.dicts[0].line)
+            reached = steps[-1] if steps else reached
+
     def _number(self, launches: list[Section]) -> None:
         """Number the training dicts. A launch goes on from the last dict of an earlier epoch."""
         epochs: list[float] = []
         closed_at = -math.inf
         for section in launches:
             train, copies = section.training()
-            begins = section.dicts[0].epoch
+            begins = 0 if section.starts_over() else section.dicts[0].epoch
             # A training that came to its end is not resumed from before that.
             epochs = [epoch for epoch in epochs if closed_at <= begins > epoch]
             closed_at = next((d.epoch for d in section.dicts if d.kind == "closing"), -math.inf)

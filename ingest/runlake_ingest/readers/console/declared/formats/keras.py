@@ -12,8 +12,9 @@ from runlake_ingest.errors import NotARun
 from runlake_ingest.output import LAST_NUMBER_LEFT_OUT, Output
 from runlake_ingest.readers.console.declared.formats.base import Logic, Survey, planned, retold
 from runlake_ingest.readers.console.declared.matching import Found
+from runlake_ingest.readers.console.lines.redraws import DRAWN
 
-_BAR = r"\d/\d+ (?:[^ ->@-~]|\[[=>.])"
+_BAR = rf"\d/\d+ (?:{DRAWN}|\[[=>.])"
 # A line, its epoch, and the last epoch.
 _Header = tuple[int, int, int]
 
@@ -156,10 +157,10 @@ def _collect(blocks: Survey, out: Output) -> tuple[list[_Header], list[_Result]]
                 validated = " val_" in text
                 if not validated and (">." in text or ">]" in text):
                     continue  # a validation, on a bar as long as the training's
-                pace = re.search(r"[^ ->@-~] 0s (\d+)(m?s)/step", text)
+                pace = re.search(rf"{DRAWN} 0s (\d+)(m?s)/step", text)
                 if pace and int(pace[1]) * size > (1000 if pace[2] == "ms" else 1):
                     continue  # the 0s is the time left, not the time taken
-                may_be_redrawn = bool(re.search(r"[^ ->@-~] 0s ", text)) and not validated
+                may_be_redrawn = bool(re.search(rf"{DRAWN} 0s ", text)) and not validated
                 if may_be_redrawn and block.cut:  # a final line would have its line feed
                     out.note(LAST_NUMBER_LEFT_OUT)
                 else:

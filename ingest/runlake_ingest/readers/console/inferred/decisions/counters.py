@@ -9,13 +9,13 @@ from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.statement import UNNAMED, Field
 from runlake_ingest.readers.console.inferred.template import Counter, Template
 from runlake_ingest.steps import choice
+from runlake_ingest.text import times
 from runlake_ingest.vocabulary import words
 from runlake_ingest.vocabulary.keys import Measure, Role
 
 _ENOUGH_TO_TELL = 6
 # No counter gets this far; a timestamp or an id does.
 _HIGHEST_EPOCH, _HIGHEST_STEP = 1e7, 1e14
-_UNIX_TIME = 1e9
 
 
 def with_counters(templates: list[Template]) -> list[Template]:
@@ -75,7 +75,8 @@ def _counted(template: Template) -> Template:
 
 
 def _may_count(counter: Counter) -> bool:
-    is_clock = counter.trust == UNNAMED and counter.total is None and counter.at.min() > _UNIX_TIME
+    is_bare = counter.trust == UNNAMED and counter.total is None
+    is_clock = is_bare and times.in_number(counter.at.min()) is not None
     return bool(counter.at.max() < _HIGHEST_STEP and not is_clock)
 
 

@@ -10,7 +10,7 @@ from runlake_ingest.model.points import Ints, Mask
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.statement import BAR_WORD
 from runlake_ingest.readers.console.lines.cleaning import Block
-from runlake_ingest.readers.console.lines.redraws import matching
+from runlake_ingest.readers.console.lines.redraws import DRAWN, matching
 from runlake_ingest.text import numbers
 
 _TIMES = r"\[[\d:]+(?:<[\d:?]+)?, *[\d.?]+ ?[A-Za-z]*/[A-Za-z]+"
@@ -22,8 +22,7 @@ _OWN_COUNTS = (
     rf"(?i)\b(?:{terms.EPOCH_WORDS})\W{{0,3}}(?P<epoch>\d+)|$",
 )
 _BOXED = r"^[|│] +[A-Za-z][^|│]*[|│] +(?:-?\d\S*|nan)? +[|│]$"
-# A Windows console may have turned the line into other characters, or into question marks.
-_LINE_BAR = r"(\d+%) [^ ->@-~]+ (\d+/\d+)(?: [\d.]+(?:[KM]?it/s|s/it))?(?: [\d.:<s]+)?"
+_LINE_BAR = rf"(\d+%) {DRAWN}+ (\d+/\d+)(?: [\d.]+(?:[KM]?it/s|s/it))?(?: [\d.:<s]+)?"
 _TWO_LINES = (
     # A bar, and the count that backspaces drew into it.
     (r"^ *\[[=>.]{5,}\]", r"^ *\d+/\d+ *$", True),

@@ -10,7 +10,8 @@ from runlake_ingest.vocabulary import words
 _FAMILY = words.pattern("model_family", gap="[ _-]?")
 # With the rest of its word, as in `price_RandomForestRegressor`, but not as a part of a path.
 _MODEL = rf"(?i)(?<![\w/\\.])(?:\w+_)?(?:{_FAMILY})\w*(?![\w/\\]|\.\w)"
-_LONGEST = 120
+_SUFFIX = f"(?:{words.pattern('model_suffix')})$"
+_LONGEST = 400
 
 
 class Mention(NamedTuple):
@@ -28,6 +29,6 @@ def mentions(block: Block) -> list[Mention]:
     for line, text in zip(block.line[rows].tolist(), texts, strict=True):
         spellings = re.findall(_MODEL, text) if len(text) <= _LONGEST else []
         if len(spellings) == 1:
-            squashed = re.sub(r"(?:work|classifier|regressor)$", "", words.squashed(spellings[0]))
+            squashed = re.sub(_SUFFIX, "", words.squashed(spellings[0]))
             found.append(Mention(line, names.setdefault(squashed, spellings[0]), spellings[0]))
     return found

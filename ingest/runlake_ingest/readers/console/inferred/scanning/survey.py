@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runlake_ingest.model.points import Ints
+from runlake_ingest.readers.console.inferred.scanning.lists import Columns
 from runlake_ingest.readers.console.inferred.scanning.models import Mention, mentions
 from runlake_ingest.readers.console.inferred.scanning.scanner import (
     FIGURES,
@@ -72,6 +73,7 @@ class Survey:
         # The same for lines of fractions alone, which in a run's log are mostly some array.
         self.lone_numbers: Tally[str] = Tally()
         self._samples: dict[str, str] = {}
+        self._columns = Columns()
         self._scanner = Scanner()
         self._pieces: dict[tuple[object, ...], _Pieces] = {}
         self._dump_finder = DumpFinder()
@@ -82,7 +84,7 @@ class Survey:
 
     def add(self, block: Block) -> None:
         self.ends_within_number = block.may_end_within_number
-        block = block.without_cut_number()
+        block = self._columns.named(block.without_cut_number())
         if self._opening is None:
             self.mentions = mentions(block)
         no_result = np.ones(len(block), bool)

@@ -217,10 +217,10 @@ def _with_splits(line: Values) -> tuple[Field, ...]:
 
 def _splits_by_initial(keys: list[str]) -> dict[str, str]:
     """`v_loss` may be a value loss, but not beside a `t_loss`, or a `v_acc` with no policy's."""
-    spaced = {key: words.spaced(key) for key in keys}
+    spaced = map(words.spaced, keys)
     marked = {key for key in keys if re.match(r"[Vv][A-Z_]", key) and not words.split_in(key)}
     has_score = any(measure_of(key[1:]) == Measure.SCORE for key in marked)
-    if has_score and not any(re.match(r"(?:p|pi|policy|a|u|h) ", key) for key in spaced.values()):
+    if has_score and not any(" " in key and words.has(key, "policy") for key in spaced):
         return dict.fromkeys((key for key in marked if measure_of(key[1:])), "val")
     paired = {key.lower()[1:] for key in keys if re.match(r"[Tt][_. -]\w", key)}
     paired &= {key.lower()[1:] for key in keys if key[0] in "Vv"}
