@@ -161,7 +161,8 @@ def _run_starts(log: RunLog, spilled: Spilled, spill: Spill) -> list[int]:
             goes_on = resumed or _is_later_epoch(clock, index)
             if first is not None and not goes_on:
                 # A run that logs less often than the one before begins at a higher step.
-                goes_on = not (is_start(step, first, gap) or _counts_from_zero(clock, index, last))
+                is_sparser = not index and last is not None and _counts_from_zero(clock, last)
+                goes_on = not (is_start(step, first, gap) or is_sparser)
             if first is not None and goes_on:
                 continue
             if first is not None and index:
@@ -173,14 +174,12 @@ def _run_starts(log: RunLog, spilled: Spilled, spill: Spill) -> list[int]:
     return starts
 
 
-def _counts_from_zero(clock: Points, index: int, last: Points | None) -> bool:
-    """Whether it went back to log at 50, 100 and 150. `last` ends the launch before."""
-    steps = clock.step[index : index + 3]
-    if len(steps) < 3 or not (np.diff(steps) == steps[0]).all() or not steps[0]:
+def _counts_from_zero(clock: Points, last: Points) -> bool:
+    """Whether a launch logs at 50, 100 and 150, in an earlier epoch than the `last` before it."""
+    steps = clock.step[:3]
+    if len(steps) < 2 or clock.epoch is None or last.epoch is None:
         return False
-    if index or last is None or steps[0] < last.step[0]:
-        return True
-    return clock.epoch is not None and last.epoch is not None and clock.epoch[0] < last.epoch[0]
+    return bool((np.diff(steps) == steps[0]).all() and clock.epoch[0] < last.epoch[0])
 
 
 def _is_later_epoch(clock: Points, index: int) -> bool:

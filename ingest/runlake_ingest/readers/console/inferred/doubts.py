@@ -1,6 +1,5 @@
 """The guesses that could change an answer, each with the way to correct it."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,6 +9,7 @@ from runlake_ingest.readers.console.inferred.decisions.main_lines import MainLin
 from runlake_ingest.readers.console.inferred.decisions.scores import Score
 from runlake_ingest.readers.console.inferred.decisions.series import Series
 from runlake_ingest.readers.console.inferred.decisions.stages import Stage
+from runlake_ingest.readers.console.inferred.fit import Fit
 from runlake_ingest.readers.console.inferred.scanning.survey import Survey
 from runlake_ingest.readers.console.inferred.template import Guess, Template
 from runlake_ingest.readers.console.templates.columns import merged_lines
@@ -64,6 +64,9 @@ def _about_steps(stage: Stage) -> Iterator[Doubt]:
 
 
 def _may_be_of_models(main: MainLines) -> bool:
+    if main.field.measure == Measure.LOSS:
+        is_result = words.has(main.templates[0].label, "results", "final")
+        return is_result and len(main.line) >= _FEWEST_LINES and main.trend > -0.5
     is_curve = len(main.line) >= _FEWEST_LINES and abs(main.trend) >= 0.5
     return main.field.measure == Measure.SCORE and not is_curve
 
@@ -135,14 +138,26 @@ def _about_repeats(found: list[Series]) -> Iterator[Doubt]:
         elif series.phase == "aux" and not field.is_best and not template.held_out:
             assumed = "so it is in the phase `aux`. If its lines count the steps"
             yield Doubt("step", f"{several}, {assumed}, {_DRAFT}")
+        elif series.phase == "eval" and not series.is_main and _is_crowded(series):
+            yield Doubt("step", f"{several}. If they are of different sets or launches, {_DRAFT}")
         else:
             continue
         seen.add(template)
 
 
+def _is_crowded(series: Series) -> bool:
+    moments, values = series.moments[series.rows], series.values[series.rows]
+    rivals = (np.diff(moments) == 0) & (np.abs(np.diff(values)) > 0)
+    is_one_rank = not np.ptp(series.template.rank)
+    return is_one_rank and np.count_nonzero(rivals) >= max(_FEWEST_LINES, len(values) / 3)
+
+
 def _about_mixture(stage: Stage) -> Iterator[Doubt]:
     """One print may serve several processes, models or splits, and not say which."""
     main, axis = stage.main, stage.axis
+    if main.templates[0].is_rank_assumed:
+        seen = f"{main.rank.max() + 1} processes print each step, and were ranked by their order"
+        yield Doubt("step", f"{seen}. If they train different models, give each a file of its own")
     if len(main.line) < _FEWEST_MIXED or np.ptp(main.rank) or main.field.measure < Measure.SCORE:
         return
     key, moves = main.field.key, np.diff(main.value)
@@ -158,6 +173,15 @@ def _about_mixture(stage: Stage) -> Iterator[Doubt]:
     elif len(turns) >= 2 * _FEWEST_MIXED and turns.mean() >= 0.95:
         seen = f"'{key}' goes up and down by turns, and was taken as one curve"
         yield Doubt("phase", f"{seen}. If every other line is of another set or model, {_DRAFT}")
+
+
+def about_fit(fit: Fit) -> Iterator[Doubt]:
+    if fit.is_assumed:
+        seen = f"'{fit.points[0].key}' comes again, and no line says of which model or launch"
+        yield Doubt("launch", f"{seen}. That was taken as a new run. If it is not, {_DRAFT}")
+    if point := next((point for point in fit.points if point.phase == "aux"), None):
+        seen = f"'{point.key}' comes several times for one model, so it is in the phase `aux`"
+        yield Doubt("step", f"{seen}. If each is of another model or set, {_DRAFT}", point.key)
 
 
 def about_left_out(templates: list[Template], found: list[Series]) -> Iterator[Doubt]:
@@ -191,7 +215,7 @@ def why_like_a_log(
     survey: Survey, templates: list[Template], scores: list[Score], name: str
 ) -> str | None:
     """For a file that gave no run, what in it may be a training's all the same."""
-    is_named_so = re.search(r"(?i)train.*(?:log|out)", name) is not None
+    is_named_so = words.has(name, "of_a_training") and words.has(name, "of_a_log", "output")
     for template in templates:
         keys = " ".join(field.key for field in template.fields)
         if words.has(f"{template.label} {keys}", "other_program") or template.is_wordy:
@@ -204,7 +228,7 @@ def why_like_a_log(
                 seen = f"{len(template):,} lines give '{field.key}', but show no training"
                 return f"{seen}, so the file was skipped. If it is a run's log, {_DRAFT}"
     if scores:
-        seen = f"scores such as '{scores[0].field.key}' are no curve, and no line names their model"
+        seen = f"scores such as '{scores[0].field.key}' are no curve, and too many to be of models"
         return f"{seen}, so the file was skipped. If it is a run's log, {_DRAFT}"
     is_promised = survey.found_measure or words.has(name, "of_curves")
     for sample, count in (survey.unread + survey.lone_numbers).most_common(1):

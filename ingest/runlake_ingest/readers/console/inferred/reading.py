@@ -5,14 +5,15 @@ The order of the decisions, each in the module of `decisions` with that name:
     counters   which numbers of a template count
     settings   which lines are printed settings, and no results
     phases     which templates are evaluation, also by their `headings`
+    processes  which lines are of which rank, if none says
     stages     where the file goes on to another training; each has `main_lines` and an `axis`
     launches   where the program started again
     series     which fields are kept, at the steps that `placing` gives them
     names      a key for each that no different series has
-    scores     what a file without any curve says of its model
+    scores     what a file without any curve says of its models, and the `fits` that those are of
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -24,17 +25,24 @@ from runlake_ingest.output import LAST_NUMBER_LEFT_OUT, Output
 from runlake_ingest.readers.console.inferred import doubts, reporting
 from runlake_ingest.readers.console.inferred.decisions import counters, settings
 from runlake_ingest.readers.console.inferred.decisions.axis import Marks
+from runlake_ingest.readers.console.inferred.decisions.fits import are_no_curve, find_fits
 from runlake_ingest.readers.console.inferred.decisions.launches import find_launches
 from runlake_ingest.readers.console.inferred.decisions.names import told_apart
 from runlake_ingest.readers.console.inferred.decisions.phases import with_splits
-from runlake_ingest.readers.console.inferred.decisions.scores import by_model, closing_scores
+from runlake_ingest.readers.console.inferred.decisions.processes import with_ranks
+from runlake_ingest.readers.console.inferred.decisions.scores import (
+    Score,
+    closing_scores,
+    with_models,
+)
 from runlake_ingest.readers.console.inferred.decisions.series import find_series
 from runlake_ingest.readers.console.inferred.decisions.stages import find_stages
+from runlake_ingest.readers.console.inferred.fit import Fit
 from runlake_ingest.readers.console.inferred.reporting import Training
 from runlake_ingest.readers.console.inferred.scanning.survey import Survey
 from runlake_ingest.readers.console.inferred.template import Template
 from runlake_ingest.readers.console.lines.cleaning import Block, clean_blocks
-from runlake_ingest.readers.console.templates.columns import merged_lines
+from runlake_ingest.readers.console.templates.columns import joined, line_order, merged_lines
 from runlake_ingest.source import Source
 
 # A text this long without one measure is a dataset or some other program's log.
@@ -64,19 +72,21 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
         raise reading.damage
     is_counted = any(t.stage.axis.counter or t.stage.axis.epoch for t in reading.trainings)
     scores = [] if is_counted or reading.damage else closing_scores(reading.templates, file_name)
-    models = by_model(scores, survey.mentions)
-    if len(models) > bool(reading.trainings):
-        for model, found in models.items():
-            reporting.report_scores(model, found, survey, out.run(model))
+    fits = _fits(scores, reading) if scores else []
+    trials = survey.searches.trials
+    for number, training in enumerate([] if fits else reading.trainings, 1):
+        log = out.run(slot if number == 1 else f"{slot} stage {number}".strip())
+        out.note(reporting.report(training, survey, log))
+        trials = reporting.report_trials(trials, training, log)
+    for fit in (*fits, *trials, *survey.searches.candidates):
+        reporting.report_fit(fit, survey, out.run(f"{slot} {fit.slot}".strip()))
+    if fits or (not reading.trainings and (trials or survey.searches.candidates)):
         out.note("the log has no curve, so its scores are a summary")
         return
     if not reading.trainings:
         if why := doubts.why_like_a_log(survey, reading.templates, scores, file_name):
             raise NotARun(why, doubt="skipped")
         raise NotARun(NO_RUN)
-    for number, training in enumerate(reading.trainings, 1):
-        name = slot if number == 1 else f"{slot} stage {number}".strip()
-        out.note(reporting.report(training, survey, out.run(name)))
     lines_read = sum(len(training.stage.axis.line) for training in reading.trainings)
     series = [series for training in reading.trainings for series in training.series]
     unused = doubts.about_left_out(reading.templates, series)
@@ -88,6 +98,14 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
         out.warn("the lines have too many templates; the rarest were left out", damaged=False)
     if reading.damage:
         raise reading.damage
+
+
+def _fits(scores: list[Score], reading: _Reading) -> list[Fit]:
+    """None, if the scores are better taken for the uncounted curve that was found."""
+    mentions = reading.survey.mentions()
+    fits = find_fits(with_models(scores, mentions), mentions, reading.survey.openings)
+    mains = (training.stage.main for training in reading.trainings)
+    return fits if all(are_no_curve(fits, main, reading.templates) for main in mains) else []
 
 
 def left_out(source: Source) -> list[LeftOut]:
@@ -123,18 +141,26 @@ def _read(blocks: Iterable[Block]) -> _Reading:
         else:
             reports.append(template)
     reports, survey.dumps = settings.parted(reports, survey.dumps)
-    reading.templates = with_splits(reports)
+    reading.templates = with_ranks(with_splits(reports), survey.openings)
     reading.trainings = _trainings(reading.templates, _marks(survey, reading.templates))
     return reading
 
 
 def _marks(survey: Survey, templates: list[Template]) -> Marks:
     starts = [np.array([dump.line for dump in survey.dumps], np.int64)]
-    for template in templates:
-        if template.repeat and not template.held_out:
-            starts.append(template.line[np.diff(template.repeat.at, prepend=np.nan) != 0])
+    starts.append(np.array([fit.points[0].line + 1 for fit in survey.searches.trials], np.int64))
+    starts += _next_repeats(templates)
     resumes = [incident.line for incident in survey.incidents if incident.kind == "restart"]
     return Marks(merged_lines(starts), np.array(resumes, np.int64), survey.openings)
+
+
+def _next_repeats(templates: list[Template]) -> Iterator[Ints]:
+    """The first line to name each fold or seed. Its report may name it again after its end."""
+    named = [(t.line, t.repeat) for t in templates if t.repeat and not t.held_out]
+    for word in {repeat.word for _, repeat in named}:
+        lines, numbers = zip(*((n, r.at) for n, r in named if r.word == word), strict=True)
+        order = line_order(lines)
+        yield joined(lines, order)[np.diff(joined(numbers, order), prepend=np.nan) != 0]
 
 
 def _counts_batches(template: Template) -> bool:

@@ -10,17 +10,16 @@ from runlake_ingest.output import RunLog
 from runlake_ingest.readers.console.inferred import doubts
 from runlake_ingest.readers.console.inferred.decisions.axis import Axis
 from runlake_ingest.readers.console.inferred.decisions.meanings import Meanings
-from runlake_ingest.readers.console.inferred.decisions.scores import Score
 from runlake_ingest.readers.console.inferred.decisions.series import Series
 from runlake_ingest.readers.console.inferred.decisions.stages import Stage
+from runlake_ingest.readers.console.inferred.fit import Fit
 from runlake_ingest.readers.console.inferred.scanning.survey import Survey
-from runlake_ingest.readers.console.inferred.template import Template
+from runlake_ingest.readers.console.inferred.template import Template, training_ends
 from runlake_ingest.readers.console.lines.prefixes import NO_RANK
 from runlake_ingest.readers.console.notices.incidents import Incident
 from runlake_ingest.readers.console.notices.reporting import Notices
 from runlake_ingest.readers.console.templates.columns import joined, line_order
 from runlake_ingest.steps.restarts import Launch
-from runlake_ingest.vocabulary import words
 
 _PRINTED_DIGITS = 4
 _BATCH_POINTS = 200_000
@@ -56,17 +55,44 @@ def report(training: Training, survey: Survey, log: RunLog) -> str:
     return _explanation(stage.axis, series, meanings)
 
 
-def report_scores(model: str, scores: list[Score], survey: Survey, log: RunLog) -> None:
+def report_fit(fit: Fit, survey: Survey, log: RunLog) -> None:
     notices = Notices(log)
     for dump in survey.dumps:
-        notices.report_dump(dump)
-    if model:
-        log.config({"model": model}, at=scores[0].line)
-    for _, field, key, line, value in scores:
-        log.record({key: value}, phase="summary", task=field.split, at=line)
+        if fit.holds(dump.line):
+            notices.report_dump(dump)
+    _report_result(fit, log, [fit.points[0].line])
+    if any(point.step for point in fit.points):
+        log.describe(step_unit="record", at=fit.points[0].line)
     # Of several models, nothing says whose a crash was.
-    for incident in [] if model else survey.incidents:
-        notices.report_incident(incident, None)
+    for incident in [] if "model" in fit.settings else survey.incidents:
+        if fit.holds(incident.line):
+            notices.report_incident(incident, None)
+    for doubt in doubts.about_fit(fit):
+        log.doubt(doubt.kind, doubt.detail, key=doubt.key)
+
+
+def report_trials(trials: list[Fit], training: Training, log: RunLog) -> list[Fit]:
+    """A trial's settings are those of the runs since the trial before. Returns those with none."""
+    stage, launches, _ = training
+    firsts = stage.axis.line[[0, *(launch.place for launch in launches if launch.is_new_run)]]
+    others, since = [], -1
+    for trial in trials:
+        line = trial.points[0].line
+        own = firsts[(since < firsts) & (firsts < line)].tolist() if line < stage.end else []
+        if own:
+            _report_result(trial, log, own)
+        else:
+            others.append(trial)
+        since = line
+    return others
+
+
+def _report_result(fit: Fit, log: RunLog, settings_at: list[int]) -> None:
+    for line in settings_at if fit.settings else ():
+        log.config(fit.settings, at=line)
+    for key, value, line, task, phase, step, time in fit.points:
+        known = None if np.isnan(time) else time
+        log.record({key: value}, step=step, time=known, phase=phase, task=task, at=line)
 
 
 def _report_repeats(log: RunLog, stage: Stage, launches: list[Launch]) -> None:
@@ -115,14 +141,7 @@ def _columns(series: Series) -> list[NDArray[Any]]:
 def _report_progress(log: RunLog, axis: Axis, templates: list[Template]) -> None:
     """For each launch, how far it was to go and whether it got there."""
     log.describe(step_unit=axis.unit, digits=_PRINTED_DIGITS, at=int(axis.line[0]))
-    endings = [
-        line
-        for template in templates
-        if not template.epoch
-        and words.has(template.label, "whole_training")
-        and words.has(template.label, "ended")
-        for line in template.line.tolist()
-    ]
+    endings = training_ends(templates)
     pace = axis.pace
     ends = np.flatnonzero(np.diff(axis.launch, append=-1))
     for last in ends[-1000:].tolist():

@@ -15,6 +15,8 @@ from runlake_ingest.vocabulary.keys import Measure, Role, parse
 from runlake_ingest.vocabulary.words import TRAIN
 
 Rows = Ints | Mask | slice
+# A line past the last of any file.
+END = 2**62
 
 
 class Guess(Enum):
@@ -94,6 +96,8 @@ class Template:
     # The fold, seed or trial.
     repeat: Counter | None = None
     is_wordy: bool = False
+    # Its ranks are only the order in which the lines of a step came.
+    is_rank_assumed: bool = False
     guess: Guess | None = None
     # The set that it evaluates, where its split has several.
     task: str | None = None
@@ -143,6 +147,18 @@ class Template:
         """The same lines, with this split for the fields that name none."""
         fields = [replace(f, split=f.split or split) for f in self.fields]
         return replace(self, fields=fields, guess=guess)
+
+
+def training_ends(templates: list[Template]) -> list[int]:
+    """The lines that say that the training is over."""
+    return [
+        line
+        for template in templates
+        if not template.epoch
+        and words.has(template.label, "whole_training")
+        and words.has(template.label, "ended")
+        for line in template.line.tolist()
+    ]
 
 
 def between(templates: list[Template], start: int, end: int) -> list[Template]:

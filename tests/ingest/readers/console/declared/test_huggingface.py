@@ -110,3 +110,20 @@ def test_a_training_that_closed_is_not_resumed_by_one_that_logs_less_often(tmp_p
         + dicts([1.1, 1.2, 1.9])
     )
     assert steps(path) == [1, 2, 3, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "settings"),
+    [
+        ([0.1, 0.2, 0.3, 0.4], [0.25, 0.5, 0.75], ("", "")),
+        ([0.25], [0.25, 0.5, 0.75], ("", "")),
+        ([0.1, 0.2, 0.3, 0.4], [0.25, 0.5, 0.75], ("logging_steps=10\n", "logging_steps=25\n")),
+        ([0.2, 0.4, 0.6], [0.25, 0.5, 0.75], ("logging_steps=2\n", "logging_steps=25\n")),
+    ],
+    ids=["numbered", "one dict", "steps fall", "steps rise"],
+)
+def test_a_launch_one_interval_from_the_start_is_a_new_run(first, second, settings, tmp_path):
+    path = tmp_path / "fit.log"
+    path.write_text(settings[0] + dicts(first) + settings[1] + dicts(second))
+    runs = [point.run for point in read_points(path) if point.key == "loss"]
+    assert runs == [0] * len(first) + [1] * len(second)

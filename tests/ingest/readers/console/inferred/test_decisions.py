@@ -224,7 +224,6 @@ def test_a_table_whose_units_stand_apart(log):
     [
         "scores.py:31: RuntimeWarning: invalid value\n  acc = hits / n  # Accuracy (1 x classes)",
         "Scanning labels... {g} images, 0 corrupt: 33% ━━──── {g}/90 1.9Kit/s 0.{e}s<0.6s",
-        "[CV {e}/5] END gamma=0.{e}, depth=3; r2: (test={y}) total time=   0.1s",
         "loss tensor is on device: cuda:0",
     ],
 )

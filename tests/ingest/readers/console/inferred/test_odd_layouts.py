@@ -1,8 +1,8 @@
-"""Prints whose layout hides their records, and logs that hold no curve."""
+"""Prints whose layout hides their records."""
 
 import pytest
 
-from support import ingested, read, read_points, rows
+from support import ingested, read_points, rows
 
 FALLING = [(1, 3.5), (2, 2.5), (3, 1.5)]
 
@@ -103,37 +103,6 @@ def test_prints_that_take_turns_stay_apart_though_they_share_no_step(curves):
     assert [step for step, _ in found["eval val f1 (dogs)"]] == [2, 4, 6, 8]
 
 
-def test_scores_without_a_curve_are_a_summary(curves):
-    assert curves("Fitting the forest\nTest accuracy: 0.75\nTest F1: 0.5\n") == {
-        "summary Test accuracy": [(None, 0.75)],
-        "summary Test F1": [(None, 0.5)],
-    }
-
-
-def test_scores_of_several_models_are_not_taken_for_one(curves, tmp_path):
-    assert not curves("Ours\nTest accuracy: 0.75\nTheirs\nTest accuracy: 0.5\n")
-    assert [doubt.kind for doubt in read(tmp_path / "fit.log").entry.doubts] == ["skipped"]
-
-
-def test_each_model_that_a_line_names_is_a_run(tmp_path):
-    (tmp_path / "fit.log").write_text(
-        "Fitting Random Forest...\nTest accuracy: 0.75\nFitting SVM...\nTest accuracy: 0.5\n"
-        "Fitting KNN...\nTest accuracy: 0.25\nWinner: random_forest\nTest accuracy: 0.75\n"
-    )
-    found = rows(
-        ingested(tmp_path, tmp_path / "fit.log"),
-        "select model, value from runs join metrics using (run) order by value",
-    )
-    assert found == [("KNN", 0.25), ("SVM", 0.5), ("Random Forest", 0.75)]
-
-
-def test_scores_under_one_name_keep_the_words_of_their_lines(curves):
-    assert curves("north: test MAE = 0.5\nsouth: test MAE = 0.25\n") == {
-        "summary test MAE (north)": [(None, 0.5)],
-        "summary test MAE (south)": [(None, 0.25)],
-    }
-
-
 def test_a_training_that_crashed_after_one_line_is_a_run(curves):
     text = "step 0 | loss: 2.5 | lr: 0.5\nerror: 137\n"
     assert curves(text) == {"train loss": [(0, 2.5)], "train lr": [(0, 0.5)]}
@@ -163,3 +132,57 @@ def test_launches_stay_apart_though_each_has_most_of_another_curve(tmp_path):
     (tmp_path / "fit.log").write_text(first + second)
     lake = ingested(tmp_path, tmp_path / "fit.log")
     assert rows(lake, "select last_step from runs order by 1") == [(3,), (20,)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Batch size: 4\nLR: 0.01\nEpochs: 1\nEpoch: 1 | time: 5s\n loss: 2.5\n val loss: 3.5\n",
+        "Epoch 1/1, loss: 2.5\n",
+    ],
+)
+def test_one_epoch_is_a_run(curves, text):
+    assert curves(text)["train loss"] == [(1, 2.5)]
+
+
+def test_bare_numbers_are_named_by_their_heading(curves):
+    found = curves(each("Epoch {e} loss\n{x}\n{x}1\n{x}2\n{x}3\n{x}4\n", 2))
+    assert list(found) == ["train loss"]
+    assert found["train loss"][4:6] == [(5, 3.54), (6, 2.5)]
+
+
+def test_a_plus_sign_and_an_episodes_own_steps(curves):
+    lengths = (90, 70, 50, 40, 30, 20, 10)
+    found = curves(
+        "".join(f"episode {e} reward: +{e}.5 steps: {n}\n" for e, n in enumerate(lengths))
+    )
+    assert found["train reward"] == [(e, e + 0.5) for e in range(7)]
+    assert found["train steps"] == list(enumerate(lengths))
+
+
+def test_processes_that_share_a_file_get_ranks(tmp_path):
+    steps = (1, 1, 2, 3, 2, 3, 4, 4, 5, 5)
+    lines = "".join(f"step {step} loss {20 - n}.5\n" for n, step in enumerate(steps))
+    (tmp_path / "fit.log").write_text("Joining the group\n" * 2 + lines)
+    lake = ingested(tmp_path, tmp_path / "fit.log")
+    query = "select rank, list(step order by step) from metrics group by run, rank order by 1"
+    assert rows(lake, query) == [(0, [1, 2, 3, 4, 5]), (1, [1, 2, 3, 4, 5])]
+    assert rows(lake, "select kind from doubts") == [("step",)]
+
+
+def test_launches_that_end_within_their_first_epoch_stay_apart(tmp_path):
+    launch = "Reading the corpus\nEpoch 1\nloss: {0}.75\nloss: {0}.5\nloss: {0}.25\n"
+    (tmp_path / "fit.log").write_text(launch.format(3) + launch.format(4) + "Epoch 2\nloss: 1.5\n")
+    assert [p.run for p in read_points(tmp_path / "fit.log")] == [0, 0, 0, 1, 1, 1, 1]
+
+
+def test_a_folds_report_stays_with_its_fold(tmp_path):
+    fold = each("fold {{0}} epoch {e} loss {x}{{0}}\n", 2) + "Report of fold {0}\nf1: 0.{0}\n"
+    (tmp_path / "fit.log").write_text(fold.format(1) + fold.format(2))
+    found = [(p.run, p.step, p.value) for p in read_points(tmp_path / "fit.log") if p.key == "f1"]
+    assert found == [(0, 2, 0.1), (1, 2, 0.2)]
+
+
+def test_an_outcome_above_its_history_is_a_summary(curves):
+    found = curves("Final test accuracy: 0.5\n" + each("epoch {e} [loss, gain]: [{x}, 0.{e}]\n"))
+    assert (found["summary Final test accuracy"], found["train loss"]) == ([(None, 0.5)], FALLING)

@@ -154,14 +154,14 @@ class HuggingFace(Logic):
         self.settled &= opened <= len(evaluated)
 
     def _mark_unseen(self, launches: list[Section]) -> None:
-        """Report the new runs that neither a banner nor a falling step shows."""
-        reached = math.inf
+        """Report the new runs that neither a banner nor a fall to the first step shows."""
+        before: list[float] = []
         for section in launches:
             steps = [self._steps.get(d.line, math.nan) for d in section.dicts if d.kind == "train"]
-            is_unseen = steps and steps[0] >= reached and "launch" not in section.hints
-            if is_unseen and section.starts_over():
+            is_unseen = steps and before and (steps[0] > before[0] or steps[0] >= before[-1])
+            if is_unseen and "launch" not in section.hints and section.starts_over():
                 self.log.launch(at=section.dicts[0].line)
-            reached = steps[-1] if steps else reached
+            before = steps or before
 
     def _number(self, launches: list[Section]) -> None:
         """Number the training dicts. A launch goes on from the last dict of an earlier epoch."""

@@ -80,7 +80,7 @@ class Axis:
 
 def find_axis(main: MainLines, templates: list[Template], marks: Marks) -> Axis:
     others = [template for template in templates if template not in main.templates]
-    by_epoch = _heading(main, [(t, t.epoch) for t in others if t.epoch])
+    by_epoch = _heading(main, [(t, t.epoch) for t in others if t.epoch and _numbers(t.epoch)])
     epoch = main.epoch or (by_epoch.at(main.line) if by_epoch else None)
     if by_epoch and epoch and np.mean(by_epoch.at(main.line).at == epoch.at) < 0.5:
         by_epoch = None  # It counts from another base.
@@ -108,7 +108,12 @@ def find_axis(main: MainLines, templates: list[Template], marks: Marks) -> Axis:
     if epoch is not None and once_an_epoch and (epoch.at % 1 == 0).all():
         launch: Ints = np.cumsum(restarts.goes_back(epoch.at, main.rank), dtype=np.int64)
         return Axis("epoch", main.line, epoch.at, epoch, launch, goal=epoch.total, heading=by_epoch)
-    return _by_records(main, epoch, marks)
+    return _by_records(main, epoch, marks, by_epoch)
+
+
+def _numbers(epoch: Counter) -> bool:
+    """Fractions that go up and down say how long each training took."""
+    return choice.is_whole(epoch.at) or choice.rising_share(epoch.at) > 0.8
 
 
 def _may_lend(template: Template, main: MainLines) -> bool:
@@ -134,6 +139,9 @@ def _heading(main: MainLines, counted: list[tuple[Template, Counter]]) -> Headin
         if reaches and (len(line) > 1 or first.at[0] <= 1):
             closes = bool(line[0] > main.line[0]) and not _opens_later(line, counter, main)
             headings.append(Heading(line, counter, closes))
+    # One that stands among few of the main lines is another loop's.
+    among = [len(np.unique(np.searchsorted(main.line, heading.line))) for heading in headings]
+    headings = [h for h, count in zip(headings, among, strict=True) if 10 * count >= max(among)]
     distinct = [len(np.unique(heading.counter.at)) for heading in headings]
     complete = [
         h for h, count in zip(headings, distinct, strict=True) if count >= max(distinct) - 1
@@ -242,7 +250,9 @@ def _added_up(axis: Axis, counter: Counter, epoch: Counter) -> Axis:
     return replace(axis, step=offset + counter.at, offset=offset)
 
 
-def _by_records(main: MainLines, epoch: Counter | None, marks: Marks) -> Axis:
+def _by_records(
+    main: MainLines, epoch: Counter | None, marks: Marks, heading: Heading | None = None
+) -> Axis:
     if epoch and epoch.moves:
         back = restarts.goes_back(epoch.at, main.rank)
     else:
@@ -251,5 +261,12 @@ def _by_records(main: MainLines, epoch: Counter | None, marks: Marks) -> Axis:
         back &= ~_after(main.line, marks.resumes)
         # Folds or seeds with a line or two each make one curve.
         back &= len(main.line) > 2 * (np.count_nonzero(back) + 1)
+    if epoch and epoch.role == Role.EPOCH:
+        # A launch may end within its first epoch.
+        begins = _after(main.line, marks.starts)
+        if heading and not heading.closes:
+            begins |= _after(main.line, heading.line[_after(heading.line, marks.openings)])
+        is_first = (epoch.at == epoch.at.min()) & (np.diff(epoch.at, prepend=np.inf) == 0)
+        back |= begins & is_first & (epoch.at <= 1)
     step = records.numbered(back, main.rank, epoch.at if epoch else None)
     return Axis("record", main.line, step, epoch, np.cumsum(back))

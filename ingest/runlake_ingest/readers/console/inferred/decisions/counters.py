@@ -56,16 +56,18 @@ def _with_unknown_counters(template: Template) -> Template:
 
 def _counted(template: Template) -> Template:
     epochs = [c for c in template.printed_epochs if np.nanmax(c.at, initial=0) < _HIGHEST_EPOCH]
-    steps = [_counting_up(c) for c in template.printed_steps if _may_count(c)]
+    steps = [c for c in template.printed_steps if _may_count(c)]
+    lengths = [c for c in steps if _is_of_each_episode(c, steps)]
+    steps = [_counting_up(c) for c in steps if c not in lengths]
     epoch = _counting_up(epochs[0]) if epochs else None
     if epoch is None and len(template) > 1:
         epoch, steps = _outer_and_inner(steps)
     step = _step(steps, epoch)
     fields, values = list(template.fields), list(template.values)
-    for counter in steps:
-        if counter is not step and fields and _is_a_length(counter, epoch):
-            fields.append(Field(counter.word, (), real=False, split=fields[0].split))
-            values.append(counter.at)
+    lengths += [c for c in steps if c is not step and _is_a_length(c, epoch)]
+    for counter in lengths if fields else ():
+        fields.append(Field(counter.word, (), real=False, split=fields[0].split))
+        values.append(counter.at)
     if epoch and step and np.array_equal(epoch.at, step.at) and not epoch.word:
         epoch = None
     counted = replace(template, fields=fields, values=values, epoch=epoch, step=step)
@@ -112,6 +114,15 @@ def _step(counters: list[Counter], epoch: Counter | None) -> Counter | None:
     # A few lines cannot show that "steps" are more than each episode's length.
     few = (c for c in usable if c.role == Role.EPISODE and len(c.at) < _ENOUGH_TO_TELL)
     return next(chain(few, usable), None)
+
+
+def _is_of_each_episode(counter: Counter, counters: list[Counter]) -> bool:
+    """Steps that often fall while the episodes go on are no count of them all."""
+    episode = next((c for c in counters if c.role == Role.EPISODE), None)
+    if episode is None or counter.trust >= Role.EPISODE or not counter.moves:
+        return False
+    goes_on = np.diff(episode.at) > 0
+    return bool(goes_on.mean() > 0.5 and np.mean(np.diff(counter.at)[goes_on] < 0) > 0.2)
 
 
 def _is_a_length(counter: Counter, epoch: Counter | None) -> bool:

@@ -42,7 +42,8 @@ def _is_counted(template: Template) -> bool:
 def _opened_split(template: Template) -> str | None:
     """The split that the lines below may be of."""
     if not template.fields:
-        says_results = template.split == TRAIN and words.has(template.label, "results")
+        rest = words.without_split(template.label)
+        says_results = words.has(rest, "results") or (rest and words.is_only(rest, "a_set"))
         return template.split if template.held_out or says_results else None
     is_evaluation = template.held_out and template.measure >= Measure.VAGUE
     return template.fields[-1].split if is_evaluation else None

@@ -136,6 +136,9 @@ def _worth(columns: list[_Column], signs: "_Signs") -> tuple[object, ...]:
     # A step beside an epoch or a learning rate marks the training's line, whatever its names.
     in_loop = counted and (template.has_rate or template.epoch is not None or rows > _LONG_LOOP)
     telling = field.measure >= Measure.VAGUE or (in_loop and template.measure < Measure.VAGUE)
+    # So does a bare "train" beside an epoch and an evaluation's figure.
+    is_paired = field.split == TRAIN and any(f.held_out for f in template.fields)
+    telling |= is_paired and template.epoch is not None and template.measure < Measure.VAGUE
     # A handful of lines does not outweigh hundreds by its name alone.
     weight = (30 if counted else 15 if template.epoch else 1) * (
         4 if field.measure >= Measure.REWARD else 1
@@ -190,8 +193,9 @@ class _Signs(NamedTuple):
     @staticmethod
     def among(templates: list[Template]) -> "_Signs":
         fields = [field for template in templates for field in template.fields]
-        # One may also give the learning rate.
-        headings = [t for t in templates if not t.fields or t.measure == Measure.RATE]
+        # One may also give the learning rate or the time.
+        asides = Measure.RATE, Measure.RESOURCE
+        headings = [t for t in templates if not t.fields or t.measure in asides]
         return _Signs(
             any(t.epoch and _says_training(t) for t in headings)
             or any(t.repeat and t.repeat.moves and t.repeat.word == "fold" for t in templates),
@@ -224,7 +228,8 @@ def _is_training(main: MainLines, signs: _Signs) -> bool:
         if rows == 1:
             is_counted = named or signs.is_headed
             is_alone = signs.scores > 1 and signs.templates < 10
-            return is_counted and field.real and (is_alone or (named and template.has_rate))
+            is_planned = template.has_rate or bool(main.epoch and main.epoch.total is not None)
+            return is_counted and field.real and (is_alone or (named and is_planned))
         if field.unit == "%" and not (sure or _says_training(template)):
             return False
         terse = len(words.spaced(text).split()) <= 2 * len(template.fields) + 1

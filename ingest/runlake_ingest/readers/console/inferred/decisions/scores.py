@@ -1,7 +1,5 @@
-"""A fit without a curve, such as a random forest's, prints only how well it did."""
+"""The scores of a log without curves, each with the model and the fold that it is of."""
 
-import math
-import re
 from bisect import bisect_right
 from typing import NamedTuple
 
@@ -9,75 +7,112 @@ from runlake_ingest.readers.console.inferred.scanning.models import Mention
 from runlake_ingest.readers.console.inferred.statements.statement import Field
 from runlake_ingest.readers.console.inferred.template import Template
 from runlake_ingest.vocabulary import words
-from runlake_ingest.vocabulary.keys import Measure
+from runlake_ingest.vocabulary.keys import Measure, measure_of
+from runlake_ingest.vocabulary.words import TRAIN
 
-_LOG_NAME = r"(?i)train|\.(?:log|out)$"
-_MOST_MODELS = 50
-# A recap may round a score to two decimals.
-_ROUNDING = 0.0051
+# A print that comes more often than this is a loop's.
+_MOST_LINES = 500
 
 
 class Score(NamedTuple):
     template: Template
     field: Field
     key: str
+    split: str | None
     line: int
+    time: float
     value: float
+    # The model named last, if the file has several, and whether this line names it.
+    model: str = ""
+    names_model: bool = False
+    # The line that last named a fold or seed, and its number.
+    fold: tuple[int, float] = (-1, -1)
+
+    @property
+    def label(self) -> str:
+        return self.template.label
+
+    @property
+    def print(self) -> tuple[object, ...]:
+        return self.key, self.split, self.label
+
+    def is_next_fold(self, earlier: "Score") -> bool:
+        is_unnumbered = words.has(self.key, "repetition") and self.fold == earlier.fold
+        return is_unnumbered or (self.fold[1] > earlier.fold[1] and earlier.fold[0] >= 0)
 
 
 def closing_scores(templates: list[Template], file_name: str) -> list[Score]:
     """In the file's order, if it is named like a log and they are surely some model's."""
-    found = [
-        Score(template, field, field.key, int(line), float(value))
+    is_of_training = words.has(file_name, "of_a_training")
+    if not (is_of_training or words.has(file_name, "of_a_log")):
+        return []
+    columns = [
+        (template, field, values)
         for template in templates
         if not template.is_wordy and not words.has(template.label, "other_program", "knob")
         for field, values in zip(template.fields, template.values, strict=True)
-        if field.real and field.measure in (Measure.SCORE, Measure.LOSS)
-        if not words.has(field.key, "other_program", "other_field")
-        for line, value in zip(template.line[:_MOST_MODELS], values, strict=False)
+        if _is_result(field)
     ]
-    plain = [s.field for s in found if s.field.measure == Measure.SCORE]
-    plain = [field for field in plain if not words.has(field.key, "everyday")]
-    several = bool(plain) and len({score.key for score in found}) > 1
-    is_sure = several or any(field.split for field in plain)
-    return (
-        sorted(found, key=lambda s: s.line) if is_sure and re.search(_LOG_NAME, file_name) else []
+    plain = [field for _, field, _ in columns if _is_unmistakable(field)]
+    is_several = len({field.key for _, field, _ in columns}) > 1
+    has_sets = any(field.split for field in plain) or any(t.repeat for t, _, _ in columns)
+    is_sure = plain and (is_of_training or is_several or has_sets)
+    if not is_sure or any(_is_of_a_loop(template) for template, _, _ in columns):
+        return []
+    found = [
+        Score(template, field, field.key, _split(template, field), *row)
+        for template, field, values in columns
+        for row in zip(template.line.tolist(), template.time.tolist(), values.tolist(), strict=True)
+    ]
+    return _with_folds(sorted(found, key=lambda score: score.line), templates)
+
+
+def _is_result(field: Field) -> bool:
+    is_score = field.measure == Measure.VAGUE and words.has(field.key, "judged")
+    is_measure = field.measure in (Measure.SCORE, Measure.LOSS) or is_score
+    return field.real and is_measure and not words.has(field.key, "other_program", "other_field")
+
+
+def _is_unmistakable(field: Field) -> bool:
+    """An `F1 score` is a model's, though a `score` or an `error` may be anything's."""
+    if words.has(field.key, "regression") or (field.held_out and words.has(field.key, "judged")):
+        return True
+    return measure_of(words.without(field.key, "everyday")) == Measure.SCORE
+
+
+def _is_of_a_loop(template: Template) -> bool:
+    return len(template) > _MOST_LINES or bool(template.counter and template.counter.moves)
+
+
+def _split(template: Template, field: Field) -> str | None:
+    """Neither "training finished" nor another figure's split puts a score on the training set."""
+    if field.split != TRAIN or words.split_in(field.key):
+        return field.split
+    is_beside = any(f.held_out for f in template.fields) and not words.split_in(template.label)
+    return None if is_beside or words.has(template.label, "ended") else TRAIN
+
+
+def _with_folds(scores: list[Score], templates: list[Template]) -> list[Score]:
+    folds = sorted(
+        fold
+        for template in templates
+        if template.repeat
+        for fold in zip(template.line.tolist(), template.repeat.at.tolist(), strict=True)
     )
+    lines = [line for line, _ in folds]
+    above = (bisect_right(lines, score.line) for score in scores)
+    return [s._replace(fold=folds[n - 1]) if n else s for s, n in zip(scores, above, strict=True)]
 
 
-def by_model(scores: list[Score], mentions: list[Mention]) -> dict[str, list[Score]]:
-    """Each score is of the model named last. A file's only model has no name.
-
-    Empty if that leaves one name with two values, or if a counter makes a score part of a curve.
-    """
-    if any(s.template.counter or len(s.template) >= _MOST_MODELS for s in scores):
-        return {}
+def with_models(scores: list[Score], mentions: list[Mention]) -> list[Score]:
+    """Each score is of the model named last. A file's only model has no name."""
     lines = [mention.line for mention in mentions]
-    models: dict[str, list[Score]] = {}
+    named = []
     for score in scores:
-        above = bisect_right(lines, score.line)
-        mention = mentions[above - 1] if above else Mention(-1, "", "")
-        own = score.key.replace(mention.spelling, "").strip(" -_") or score.key
-        models.setdefault(mention.name, []).append(score._replace(key=own))
-    if len(models) < 2 or "" in models:
-        models = {"": scores}
-    named = {model: _named_once(found) for model, found in models.items()}
-    return named if all(named.values()) else {}
-
-
-def _named_once(scores: list[Score]) -> list[Score]:
-    """Without recaps, and with each line's own words where those alone tell two scores apart."""
-    labels: dict[tuple[str, str | None], set[str]] = {}
-    for score in scores:
-        labels.setdefault((score.key, score.field.split), set()).add(score.template.label)
-    kept: dict[tuple[str, str | None], Score] = {}
-    for score in scores:
-        key, split, label = score.key, score.field.split, score.template.label
-        if label and len(labels[key, split]) > 1:
-            key = f"{key} ({label})"
-        first = kept.setdefault((key, split), score._replace(key=key))
-        if first.line != score.line and not math.isclose(
-            first.value, score.value, abs_tol=_ROUNDING
-        ):
-            return []
-    return list(kept.values())
+        if above := bisect_right(lines, score.line):
+            line, model, spelling = mentions[above - 1]
+            key = score.key.replace(spelling, "").strip(" -_()")
+            key = key.removesuffix(" for") or score.key
+            score = score._replace(key=key, model=model, names_model=line == score.line)
+        named.append(score)
+    return named if len({score.model for score in named} - {""}) > 1 else scores

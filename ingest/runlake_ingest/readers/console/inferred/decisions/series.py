@@ -166,7 +166,9 @@ def _of_other(template: Template, at: Placement, stage: Stage, copies: int) -> l
         if not (among or is_result or is_measure):
             continue
         closes = not among and not at.early.any()
-        if closes and (field.is_best or _sums_up(series, stage)):
+        # A report may give the outcome first, and the history below it.
+        foretells = at.early.all() and not template.counter and words.has(field.key, "final")
+        if foretells or (closes and (field.is_best or _sums_up(series, stage))):
             found.append(replace(series, phase="summary"))
         elif series.phase == "eval" and copies == 1:
             found += _passes(series, stage)

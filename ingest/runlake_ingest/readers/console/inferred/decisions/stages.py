@@ -8,11 +8,10 @@ from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.inferred.decisions.axis import Axis, Marks, find_axis
 from runlake_ingest.readers.console.inferred.decisions.main_lines import MainLines, find_main_lines
 from runlake_ingest.readers.console.inferred.decisions.nesting import without_local_epochs
-from runlake_ingest.readers.console.inferred.template import Template, between
+from runlake_ingest.readers.console.inferred.template import END, Template, between
 from runlake_ingest.steps import choice
 from runlake_ingest.vocabulary.keys import Measure, Role
 
-_END = 2**62
 _DEEPEST = 12
 _MOST_GAPS = 50
 _FEWEST_STEPS = 5
@@ -30,7 +29,7 @@ class Stage:
 
 
 def find_stages(
-    templates: list[Template], marks: Marks, start: int = 0, end: int = _END, depth: int = 0
+    templates: list[Template], marks: Marks, start: int = 0, end: int = END, depth: int = 0
 ) -> list[Stage]:
     within = without_local_epochs(between(templates, start, end))
     main = find_main_lines(within)
@@ -50,7 +49,7 @@ def _border(templates: list[Template], main: MainLines, axis: Axis, starts: Ints
     for above in (-1, *breaks.tolist(), len(main.line) - 1):
         below = above + 1
         start = int(main.line[above]) + 1 if above >= 0 else 0
-        end = int(main.line[below]) if below < len(main.line) else _END
+        end = int(main.line[below]) if below < len(main.line) else END
         other = find_main_lines(between(templates, start, end))
         if other is None or not _is_whole_training(other, templates, end):
             continue
@@ -78,7 +77,7 @@ def _is_whole_training(other: MainLines, templates: list[Template], end: int) ->
         return False
     if not other.epoch and (len(other.line) < _FEWEST_STEPS or other.trend > -0.5):
         return False
-    later = (t.counter for t in between(templates, end, _END) if t.fields == template.fields)
+    later = (t.counter for t in between(templates, end, END) if t.fields == template.fields)
     goes_on = any(then.at[0] > counter.at[-1] for then in later if then)
     return bool(counter.at[0] <= choice.pace(counter.at)) and not goes_on
 

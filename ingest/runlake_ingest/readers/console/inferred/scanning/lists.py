@@ -16,7 +16,7 @@ HISTORY = r"[A-Za-z]['\"]?[ :=]*\[(?:[\w.]+\()?-?\d+\.\d"
 _LIST = re.compile(r"\[((?:[\w.]+\()?-?\d[^\[\]]*)\]")
 _MOST_HISTORIES = 1_000
 _LONE_NUMBER = r"^ *(?:-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan) *$"
-_PROBES = 5
+_PROBES = 9
 
 
 class Columns:

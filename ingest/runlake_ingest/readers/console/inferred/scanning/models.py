@@ -28,7 +28,7 @@ def mentions(block: Block) -> list[Mention]:
     found = []
     for line, text in zip(block.line[rows].tolist(), texts, strict=True):
         spellings = re.findall(_MODEL, text) if len(text) <= _LONGEST else []
-        if len(spellings) == 1:
-            squashed = re.sub(_SUFFIX, "", words.squashed(spellings[0]))
-            found.append(Mention(line, names.setdefault(squashed, spellings[0]), spellings[0]))
+        models = {re.sub(_SUFFIX, "", words.squashed(spelling)) for spelling in spellings}
+        if len(models) == 1:
+            found.append(Mention(line, names.setdefault(models.pop(), spellings[0]), spellings[0]))
     return found

@@ -28,7 +28,6 @@ _CODE = (
     r"^\s*(?:def|class|import|from|return|if|elif|for|while|assert|raise) .*[(:]|^\s*File \""
     r"|\b(?:print\w*|info|format|write)\(|\w+Warning: |%\d*\.\d+[fe]|:\.\d+[fe]\}"
     r"|^\s*\(\w+\): \w+\(|[\x01-\x03]"
-    # A parameter search of scikit-learn prints the settings and scores of other models.
     r"|^\[CV[ \d/;]*\] "
 )
 # Python quotes a line of source below these.

@@ -1,4 +1,4 @@
-"""Gathers a whole file's templates, printed settings and incidents. The text is not kept."""
+"""Gathers a whole file's templates, printed settings and incidents. Its text is not kept."""
 
 import re
 from collections import Counter as Tally
@@ -18,6 +18,7 @@ from runlake_ingest.readers.console.inferred.scanning.scanner import (
     Batch,
     Scanner,
 )
+from runlake_ingest.readers.console.inferred.scanning.searches import Searches
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.statement import Statement
 from runlake_ingest.readers.console.inferred.statements.terms import common_meaning
@@ -63,8 +64,8 @@ class Survey:
     def __init__(self) -> None:
         self.dumps: list[Dump] = []
         self.found_measure = False
-        # Only in the first block, since a log without curves is short.
-        self.mentions: list[Mention] = []
+        self.searches = Searches()
+        self._first: Block | None = None
         # Templates that report a measure were left out for being too many.
         self.overflowed = False
         self.ends_within_number = False
@@ -85,8 +86,11 @@ class Survey:
     def add(self, block: Block) -> None:
         self.ends_within_number = block.may_end_within_number
         block = self._columns.named(block.without_cut_number())
-        if self._opening is None:
-            self.mentions = mentions(block)
+        block = self.searches.take(block)
+        if not len(block):
+            return
+        if self._first is None:
+            self._first = block
         no_result = np.ones(len(block), bool)
         unknown = np.ones(len(block), bool)
         for batch in self._scanner.scan(block):
@@ -98,7 +102,7 @@ class Survey:
         no_result[block.matching(r"\d%\|")] = False  # A bar named "Epochs:" is no setting.
         rest = block if no_result.all() else block.take(np.flatnonzero(no_result))
         self.dumps += self._dump_finder.find(rest)
-        self._find_openings(rest)
+        self._find_openings(rest, int(np.append(no_result, False).argmin()))
         bare = block.matching(_BARE_ROW)
         self._tally(self.unread, _BARE_ROW, block, bare[unknown[bare]])
         # Uncounted records with no line end between them make a line that is too long to read.
@@ -109,6 +113,10 @@ class Survey:
             self._tally(self.lone_numbers, _FRACTIONS, block, block.matching(_FRACTIONS))
         if len(self._incidents) < _MOST_INCIDENTS:
             self._incidents += self._incident_finder.find(block)
+
+    def mentions(self) -> list[Mention]:
+        """Only in the first block, since a log without curves is short."""
+        return [] if self._first is None else mentions(self._first)
 
     @property
     def incidents(self) -> list[Incident]:
@@ -135,9 +143,9 @@ class Survey:
             sample = self._samples.setdefault(label, " ".join(message.split())[:_SAMPLE_CHARACTERS])
             counts[sample] += len(rows)
 
-    def _find_openings(self, block: Block) -> None:
+    def _find_openings(self, block: Block, before_results: int) -> None:
         if self._opening is None:
-            first = without_heads(block.text[:_OPENING_ROWS]).to_pylist()
+            first = without_heads(block.text[: min(before_results, _OPENING_ROWS)]).to_pylist()
             phrases = (re.search(r"[^\W\d]{2}[^\d\\]{8,80}", text[:200]) for text in first)
             self._opening = next((phrase[0].strip() for phrase in phrases if phrase), "")
         if self._opening:

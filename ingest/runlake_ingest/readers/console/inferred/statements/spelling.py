@@ -11,7 +11,9 @@ _SPLIT = f"{_TRAIN}|{_HELD_OUT}"
 _PAIR = rf"\(?'([^']{{1,40}}?)[:= ]*', (?=(?:np\.\w+\(|tensor\()?-?{ANY}[,)])"
 # All names first, and then as many numbers: `epoch, loss, acc: 3 0.5 0.9`.
 _NAME = r"[A-Za-z][\w@ -]{0,30}?"
-_NAMES_THEN_NUMBERS = rf"((?:{_NAME}, ?){{1,12}}{_NAME})[ :=]+\(?(-?{ANY}(?:,? +-?{ANY})+)\)?$"
+_NAMES_THEN_NUMBERS = (
+    rf"((?:{_NAME}, ?){{1,12}}{_NAME})[)\]]?[ :=]+[(\[]?(-?{ANY}(?:,? +-?{ANY})+)[)\]]?$"
+)
 _NOISE = (
     r"(?:tf\.Tensor|tensor|(?:Device)?[aA]rray|(?:np|numpy)\.\w+|Variable|OrderedDict)\("
     rf"(?:\[++(?! *-?{ANY}\.?,? +-?{ANY}))?",
@@ -111,7 +113,7 @@ def respelled(text: str) -> str:
     text = text.translate(_PUNCTUATION)
     for spelling, plain in (*_SPELLINGS, *_IDIOMS):
         text = re.sub(spelling, plain, text)
-    if re.search(rf"{ANY},? +-?{ANY}\)?$", text):
+    if re.search(rf"{ANY},? +-?{ANY}[)\]]?$", text):
         text = re.sub(_NAMES_THEN_NUMBERS, _paired, text)
     return text
 

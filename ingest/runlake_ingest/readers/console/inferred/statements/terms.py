@@ -36,24 +36,24 @@ _LETTER = r"[^\x00-@\[-`{-\x7f]"
 HINT = (
     rf"(?i){KNOWN_WORD}|{RULED_COUNT}|(?:{_LETTER}|[)'])(?:[-@]?\d+)? *[:=]\s*{numbers.FRACTIONAL}"
     rf"|\d\W+{_LETTER}+ {numbers.FRACTIONAL}\d*\W+{_LETTER}+ {numbers.FRACTIONAL}"
-    r"|\d%\||\d rate,|\d%\) \d"
+    r"|\d%\||\d rate,|\d%\) \d|[od] avg  "
 )
 _LABELS = words.pattern("label")
 _IN_NAMES = (
     # top1, BLEU-4, loss_2, but not epoch5 or the 20 of 3m20s
     rf"(?i:(?<![a-z])(?:{EPOCH_WORDS}|e)[ :=]?{WHOLE}(?:/{WHOLE})?\W{{0,3}}[bis]{WHOLE}"
     rf"|(?<![a-z])(?:{COUNTER_WORDS}|(?<!_)e)[_.-]?{WHOLE}|{ANY}[hmx]{ANY})"
-    rf"|[A-Za-z][_-]?({WHOLE})(?!%)",
+    rf"|[A-Za-z][_^-]?({WHOLE})(?!%)",
     rf"[A-Za-z]@\[?({ANY})(?:[:-]({REAL})(?=\]?\s*[:= ]\s*(?:{ANY}|\w+ maxDets)))?",
     rf"[A-Za-z]{WHOLE}@({ANY})(?=\s*[:= ]\s*{ANY})",
     rf"[A-Za-z][_-]?({REAL})(?:[:-]({REAL}))?(?=\s*[:=]\s*{ANY})",
-    rf"[A-Za-z] ?\(\w+ ?= ?({ANY})\)(?= ?[:=] *-?{ANY})",
+    rf"[A-Za-z] ?\(\w+ ?= ?({ANY})\)(?= ?[:=] *[-+]?{ANY})",
     # Avg(100): and reward (50 ep):
-    rf"(?i:(?:{COUNTER_WORDS}) ?\(|[a-z] ?\(({WHOLE})(?: ?[a-z]+)?\) ?[:=] *-?{REAL})",
+    rf"(?i:(?:{COUNTER_WORDS}) ?\(|[a-z] ?\(({WHOLE})(?: ?[a-z]+)?\) ?[:=] *[-+]?{REAL})",
     # Precision at k = 5: and Precision @ 5:
     rf"(?:\b[kK] ?= ?|[A-Za-z] @ ?)({WHOLE})(?= ?: *{ANY})",
     # bleu[13a]: and loss[0]:
-    rf"(?i:(?:{COUNTER_WORDS})\[|[a-z]\[({WHOLE})[a-z]*\]\s*[:=]\s*-?{REAL})",
+    rf"(?i:(?:{COUNTER_WORDS})\[|[a-z]\[({WHOLE})[a-z]*\]\s*[:=]\s*[-+]?{REAL})",
     rf"[A-Za-z]{WHOLE}[-_]({WHOLE})",
     rf"(?i:(?<![a-z])(?:{_LABELS})[ #]+)({WHOLE})(?:/({WHOLE}))?(?!%)",
     rf"(?i:(?<![a-z])(?:{words.pattern('repetition', 'numbered')})"

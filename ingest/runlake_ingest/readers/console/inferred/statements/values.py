@@ -16,13 +16,13 @@ from runlake_ingest.vocabulary.keys import Measure, measure_of, parse
 COUNTER = "¦"
 
 _LINKS = f"(?i:{words.pattern('link')})"
-_ENDING = rf"(?:[\s:=~≈>\[({COUNTER}@#]|-+(?=[\s>]|$)|\.(?=\.|\s|:|$)|\b{_LINKS}\b|为|是)+$"
+_ENDING = rf"(?:[\s:=~≈>\[({COUNTER}@#$€£₹+]|-+(?=[\s>]|$)|\.(?=\.|\s|:|$)|\b{_LINKS}\b|为|是)+$"
 _SEPARATOR = (
     r"\s[-–—]+\s|\s/+\s(?![Ss]ec|s\b)|--+|\s\s+|\t|\.\.+"
     r"|(?:(?<=[a-z]{5})|(?<=\)))\. |^\. |\b(?:and|with|is)\b"
 )
 _PIECE = (
-    r"[\w@/.+%-]|(?<=\d):(?=[\d.])| (?=\S)|\((?:[^()|¦]|\([^()]*\))*\)|(?<=[\w@])\[[^\[\]|¦]*\]"
+    r"[\w@/.+%^-]|(?<=\d):(?=[\d.])| (?=\S)|\((?:[^()|¦]|\([^()]*\))*\)|(?<=[\w@])\[[^\[\]|¦]*\]"
 )
 _LONGEST = 120
 _PLAIN_WORDS = 4
@@ -100,7 +100,8 @@ class Values:
         self._listing = gap.rstrip().endswith("[") or (self._listing and not gap.strip("), "))
         self.fields.append(replace(field, tallied=bool(match["tally"])))
         self.gaps.append(before)
-        if match["mean"]:
+        # `0.75 (75.0%)` is one figure.
+        if match["mean"] and (unit or "%" not in match[0]):
             mean = ((place(match["mean"]), -1.0 if match["mean_minus"] else 1.0),)
             self.fields.append(Field(f"{name} (avg)", mean, unit=unit, mean_of=name))
             self.gaps.append("")
