@@ -1,5 +1,6 @@
 """Sorts lines by shape, so that Python looks at each shape once and at no line."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -17,6 +18,10 @@ _MOST_SPELLINGS = 1_000
 # Lines that never repeat their shape, such as generated text, may cost this many looks.
 _FREE_LOOKS = 3_000
 _RARE = 3
+# A model's weights or a printed matrix: signs and lengths give nearly every line its own shape.
+_MARKS = shapes.WHOLE_MARK + shapes.REAL_MARK
+_ARRAY = re.compile(rf"[^{_MARKS}]{{0,40}}+(?>[{_MARKS}][\s,;-]*+){{16,}}+[^{_MARKS}]{{0,40}}")
+_FREE_ARRAYS = 30
 
 
 class Alike(NamedTuple):
@@ -41,7 +46,7 @@ class Sorter:
         self._is_promising = is_promising
         self._numbered: dict[str, tuple[str, list[str]]] = {}
         self._given: set[str] = set()
-        self._looks = 0
+        self._looks = self._arrays = 0
 
     def sort(self, lines: pa.StringArray) -> Iterator[Alike]:
         encoded, texts, first = shapes.of_lines(lines)
@@ -65,7 +70,13 @@ class Sorter:
             self._given.clear()
 
     def _deserves_look(self, shape: str, rows: Ints) -> bool:
-        return len(rows) >= _RARE or self._looks <= _FREE_LOOKS or self._is_promising(shape)
+        if len(rows) >= _RARE:
+            return True
+        is_free = self._looks <= _FREE_LOOKS
+        if _ARRAY.fullmatch(shape):
+            self._arrays += 1
+            is_free &= self._arrays <= _FREE_ARRAYS
+        return is_free or self._is_promising(shape)
 
     def _spelled(
         self, marked: str, found: Ints, texts: pa.StringArray, first: Ints
