@@ -78,6 +78,32 @@ def launch_doubts(members: list[Member]) -> Iterator[tuple[str, Doubt]]:
             yield member.path, Doubt("launch", f"it {what}. It was taken for a resume; {remedy}")
 
 
+def placement_doubts(run: list[Member], runs: list[list[Member]]) -> Iterator[Doubt]:
+    """A log that saw fewer of a place's runs than another writer, and nothing ties to this one."""
+
+    def seen_by(reader: str) -> int:
+        return sum(any(m.reader == reader and m.outline.main_curve for m in each) for each in runs)
+
+    def is_tied(log: Member, other: Member) -> bool:
+        a, b = log.outline, other.outline
+        timed = evidence.time_apart(a, b) is not None
+        return timed or evidence.agree(a, b) or evidence.same_values(a, b)
+
+    logs = [member for member in run if member.outline.main_curve]
+    if len({log.reader for log in logs}) < 2:
+        return
+    seen = {reader: seen_by(reader) for reader in {log.reader for log in logs}}
+    for reader in sorted(seen):
+        own = [log for log in logs if log.reader == reader]
+        others = [log for log in logs if seen[log.reader] > seen[reader]]
+        if others and not any(is_tied(log, other) for log in own for other in others):
+            yield Doubt(
+                "run",
+                f"{own[0].path} lies with {len(runs)} runs, and neither its values nor its times "
+                "show which it is of; if it is not of this one, run `runlake split`",
+            )
+
+
 def in_order(members: list[Member]) -> list[Member]:
     """In the order they were written: by time where each has one, else by step or name."""
     by_reader: dict[str, list[Member]] = defaultdict(list)

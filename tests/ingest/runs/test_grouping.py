@@ -190,3 +190,26 @@ def test_a_file_of_test_figures_is_no_part_of_the_training_curve(tmp_path, logs,
     write(logs / f"{names[1]}.csv", "step,loss\n2,0.7\n")
     found = rows(ingested(tmp_path, logs), "select task, value from metrics order by value")
     assert found == [(None, 0.4), (None, 0.5), ("test", 0.7)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("eval_results.csv", "epoch,weights,iou\n1,train/a.pt,0.5\n2,train/b.pt,0.7\n"),
+        ("eval_results.jsonl", '{"epoch": 1, "weights": "train/a.pt", "iou": 0.5}\n'),
+    ],
+)
+def test_a_path_among_evaluations_names_no_split(tmp_path, logs, name, text):
+    write(logs / name, text)
+    assert rows(ingested(tmp_path, logs), "select distinct phase from metrics") == [("eval",)]
+
+
+@pytest.mark.parametrize(("losses", "doubted"), [([0.71, 0.66], ["exp#2"]), ([0.7, 0.6], [])])
+def test_a_log_that_fits_none_of_a_folders_runs_is_doubted(tmp_path, logs, losses, doubted):
+    for start, values in ((1_700_000_000, [0.7, 0.6]), (1_700_001_000, [0.72, 0.65])):
+        event_file(
+            logs / "exp", [{"step": n, "loss": v} for n, v in enumerate(values, 1)], start=start
+        )
+    write(logs / "exp" / "metrics.csv", f"step,loss\n1,{losses[0]}\n2,{losses[1]}\n")
+    found = rows(ingested(tmp_path, logs), "select run from doubts where kind = 'run'")
+    assert [run for (run,) in found] == doubted

@@ -65,7 +65,7 @@ def _split_in(stem: str, source: Source) -> str | None:
         return None
     # Its columns may name splits although they are empty so far.
     names_splits = re.search(
-        rf"(?i)\b(?:{words.pattern(*words.SPLITS)})[_/]", source.head_text[:2000]
+        rf"(?i)\b(?:{words.pattern(*words.SPLITS)})[_/]", _names_in(source.head_text[:2000])
     )
     if names_splits or any(split_of(word)[0] == Kind.TRAIN for word in spaced(stem).split()):
         return None
@@ -75,6 +75,12 @@ def _split_in(stem: str, source: Source) -> str | None:
         if split not in ("test", "dev") or _names_a_split(word, source)
     )
     return next(sure, None)
+
+
+def _names_in(head: str) -> str:
+    """The keys of JSON, or the lines above a table's figures: a cell may be a path in `train/`."""
+    keys = re.findall(r'"([^"\n]*)"\s*:', head)
+    return " ".join(keys) or re.split(r"(?m)^(?=.*(?:^|[,;\t]) *-?\d*\.\d)", head, maxsplit=1)[0]
 
 
 def _names_a_split(word: str, source: Source) -> bool:

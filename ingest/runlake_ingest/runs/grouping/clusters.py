@@ -11,7 +11,7 @@ from typing import NamedTuple
 from runlake_ingest.model.facts import Doubt
 from runlake_ingest.model.parts import Outline
 from runlake_ingest.runs import evidence
-from runlake_ingest.runs.generations import Member, generations, in_order
+from runlake_ingest.runs.generations import Member, generations, in_order, placement_doubts
 from runlake_ingest.runs.paths import output_folder, stem_of
 
 # Of a cluster with hundreds of checkpoints, so many are compared with another's.
@@ -122,6 +122,7 @@ class Cluster:
             runs = [*((run, list(shared)) for run in earlier), (last, self.configs)]
         if len(runs) == 1:
             return [self]
+        in_turn = [members for members, _ in runs]
         return [
             replace(
                 self,
@@ -130,7 +131,7 @@ class Cluster:
                 configs=configs,
                 is_one_of_several=True,
                 reasons=self.reasons | _reason_for_cut(members, number),
-                doubts=list(self.doubts),
+                doubts=[*self.doubts, *placement_doubts(members, in_turn)],
             )
             for number, (members, configs) in enumerate(runs)
         ]
