@@ -10,6 +10,7 @@ from base64 import b64encode
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from mlflow.entities import Metric, Param
 import runlake
 from mlflow_server import add_runs, serving
 from runlake.config import load_config
-from runlake.load.servers import pull
+from runlake.load.servers import mlflow_server, pull
 from support import ingested, rows
 
 MANY, LONG = 1_010, 25_100
@@ -96,6 +97,18 @@ def test_more_runs_and_points_than_a_page_holds(server, tmp_path):
     report = lake.ingest(url)
     assert (report.files_read, report.new, report.updated) == (0, [], [])
     assert len(report.unchanged) > MANY
+
+
+def test_a_point_that_the_listing_does_not_show_arrives_too(server, tmp_path, monkeypatch):
+    address, client, _ = server
+    run = client.create_run(client.create_experiment("late"), NOW).info.run_id
+    client.log_metric(run, "val_loss", 1.0, NOW, 200)
+    for minutes, steps in ((5, [200]), (6, [200]), (11, [100, 200])):
+        clock = SimpleNamespace(time=lambda minutes=minutes: NOW / 1000 + 60 * minutes)
+        monkeypatch.setattr(mlflow_server, "time", clock)
+        lake = ingested(tmp_path, f"mlflow+{address}/late")
+        assert [step for (step,) in rows(lake, "select step from evals order by 1")] == steps
+        client.log_metric(run, "val_loss", 2.0, NOW + 1, 100)
 
 
 def test_a_run_arrives_whole_and_only_what_changed_is_fetched_again(server, proxy, tmp_path):

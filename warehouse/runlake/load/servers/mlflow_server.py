@@ -4,8 +4,10 @@ MLflow's own package sends the requests, so its settings for credentials, TLS an
 The replies are decoded here, which is several times faster than through its protobuf classes.
 """
 
+import math
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
@@ -25,6 +27,7 @@ _LISTED_AT_ONCE = 1_000
 _POINTS_AT_ONCE = 25_000
 # Until a server has answered once, a mistyped address is likelier than an outage.
 _FIRST_RETRIES = 3
+_FIRST_PERIOD_SECONDS = 600
 
 
 class _NotFound(RunlakeError):
@@ -74,6 +77,18 @@ def _named(experiments: list[dict[str, Any]], wanted: str) -> dict[str, Any]:
     raise RunlakeError(f"no experiment is named {wanted!r}; there are: {names}")
 
 
+def _idle_period(run: dict[str, Any]) -> int:
+    """Goes up by one each time that the run has been idle four times as long.
+
+    A point below a metric's highest step changes nothing in the listing. So an unchanged run is
+    fetched again too, ever more seldom.
+    """
+    times = [run["info"].get(name) for name in ("start_time", "end_time")]
+    times += [metric.get("timestamp") for metric in run.get("data", {}).get("metrics", ())]
+    idle = time.time() - max(int(each or 0) for each in times) / 1000
+    return math.ceil(math.log(max(idle / _FIRST_PERIOD_SECONDS, 1), 4))
+
+
 class _Server:
     def __init__(self, address: str) -> None:
         os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
@@ -98,7 +113,7 @@ class _Server:
             data = {name: sorted(map(str, items)) for name, items in run.get("data", {}).items()}
             about = experiment["name"], experiment.get("lifecycle_stage")
             path = f"{self.label}/{number}/{run['info']['run_id']}"
-            stamp = stamp_of([run["info"], data, about])
+            stamp = stamp_of([run["info"], data, about, _idle_period(run)])
             yield RemoteRun(path, stamp, partial(self._fetch, experiment, run))
 
     def _search(self, kind: str, **body: Any) -> Iterator[dict[str, Any]]:
