@@ -167,6 +167,8 @@ def test_a_reward_that_was_gained_and_lost_is_a_collapse(given):
     given.run("never learned", reward=[float(dice.random() < 0.1) for _ in range(200)])
     given.run("slipped", reward=[*rising, *(dice.gauss(150, 15) for _ in range(50))])
     assert found(given, "collapsed", "run, severity") == [("lost", "error")]
+    marked = "select run from leaderboard('reward') where problem = 'collapsed'"
+    assert given.rows(marked) == [("lost",)]
 
 
 def test_what_only_looks_dead(given):
