@@ -95,7 +95,8 @@ _SET_NUMBER = re.compile(r"_\d+(?=[./-].)|\d+(?=[/_. :-].)")
 # One learning rate for each optimizer or parameter group: `lr-AdamW/pg1`, `lr/pg0`, `lr_0`.
 _GROUP_RATE = re.compile(
     rf"(?:{words.pattern('names.rate')})"
-    r"(?:-[A-Z][\w-]*(?:/.+)?|[/_ ]?(?:pg|group|param_group)?_?\d+)"
+    r"(?:-(?-i:[A-Z])[\w-]*(?:/.+)?| (?:adam|sgd) ?w?|[/_ ]?(?:pg|group|param_group)?_?\d+)",
+    re.IGNORECASE,
 )
 # Precision and recall in YOLO's tables; a term of a loss, as papers write it.
 _SCORE_LETTERS = ("P", "R", "mP", "mR")

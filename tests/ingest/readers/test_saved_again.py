@@ -268,3 +268,20 @@ def test_catboosts_test_file_is_of_evaluation_even_alone(logs):
 def test_a_tab_in_yaml_is_named(logs):
     path = write(logs / "config.yaml", "optim:\n\tlr: 0.1\nepochs: 3\n")
     assert "line 2: it is indented with a tab" in read(path).entry.message
+
+
+def test_an_agents_lists_without_a_counter(logs):
+    lists = {"episode_rewards": [1.5, 2.5], "episode_lengths": [9, 7], "epsilon_values": [1, 0.5]}
+    path = write(logs / "agent.json", json.dumps(lists))
+    assert [p.value for p in read_points(path) if p.key == "episode_rewards"] == [1.5, 2.5]
+
+
+def test_a_path_among_a_files_values_says_nothing_of_its_split(logs):
+    records = [{"epoch": n, "weights": f"out/train/{n}.pt", "iou": n / 4} for n in (1, 2)]
+    path = write(logs / "evaluation_results.json", json.dumps(records))
+    assert [point.phase for point in read_points(path)] == ["eval", "eval"]
+
+
+def test_two_spellings_of_a_key_in_a_long_table_are_named(logs):
+    path = write(logs / "all.csv", "step,metric,value\n1,Loss,3\n2,loss,2\n3,loss,1\n")
+    assert read(path).entry.message == "'Loss' and 'loss' are kept as two metrics"

@@ -185,7 +185,8 @@ def _is_bare_curve(rows: Rows, keys: list[str], results: list[str]) -> bool:
     if by_split and not is_curve and labels >= set(names):
         # Whole numbers are more likely the sizes or members of the splits.
         return all((values[present] % 1).any() for _, present, values in rows.series)
-    return is_curve and labels >= set(names) and 2 * sum(map(_is_telling, keys)) >= len(keys)
+    of_training = [key for key in keys if _is_telling(key) or words.has(key, "of_learning")]
+    return is_curve and labels >= set(names) and 2 * len(of_training) >= len(keys)
 
 
 def check_counts_up(rows: Rows) -> None:

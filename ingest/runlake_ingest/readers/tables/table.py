@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 import numpy as np
@@ -27,6 +28,7 @@ from runlake_ingest.vocabulary.outcomes import bare_splits, is_duration, is_in_s
 from runlake_ingest.vocabulary.words import among
 
 _MOST_RUNS = 100_000
+_COMPARED_KEYS = 1_000
 _RUN_AND_SPLIT = rf"^(?P<run>.+)[/\\](?P<split>{words.pattern(*words.SPLITS)})$"
 
 
@@ -96,7 +98,8 @@ class Table:
         layout = survey(batch, flavour, self._name)
         self._state.layout = layout
         if flavour.copy and re.fullmatch(flavour.copy[0], self._source.name):
-            self._state.is_copy = self._source.sibling(flavour.copy[1]) is not None
+            original = self._source.sibling(flavour.copy[1])
+            self._state.is_copy = original is not None and original.size > 0
             if self._state.is_copy:
                 self._out.note(f"a copy of {flavour.copy[1]}, which is read in its place")
         if layout.eval_keys:
@@ -131,6 +134,8 @@ class Table:
                     f"line {rows.batch.lines[odd[0]]}: {cell!r} in {name!r} is no number; "
                     "such cells are left out"
                 )
+        if rows.layout.key and (alike := _spelled_alike(rows.batch.labels(rows.layout.key)[1])):
+            self._out.note(f"{alike[0]!r} and {alike[1]!r} are kept as two metrics")
         # Odd cells among a metric's numbers have had their warning.
         used = {*rows.layout.settings, *rows.layout.runs, *self._warned}
         used |= {*flavours.matching(rows.batch.unread, rows.flavour.ignored)}
@@ -248,6 +253,15 @@ def _take_splits_from_runs(batch: Batch) -> None:
     parts = pc.extract_regex(batch.texts[runs[0]], _RUN_AND_SPLIT)
     if not parts.null_count:
         batch.texts[runs[0]], batch.texts["split"] = parts.flatten()
+
+
+def _spelled_alike(keys: list[str]) -> tuple[str, str] | None:
+    """Two that differ only in case or punctuation, as a slip in typing one row leaves them."""
+    seen: dict[str, str] = {}
+    for key in keys[:_COMPARED_KEYS]:
+        if (other := seen.setdefault(words.squashed(normalize("NFKC", key)), key)) != key:
+            return other[:100], key[:100]
+    return None
 
 
 def _is_number(label: str) -> bool:

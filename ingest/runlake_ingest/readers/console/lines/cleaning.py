@@ -212,7 +212,14 @@ def _ends_whole(row: str, earlier: list[str]) -> bool:
     as_long = not alike or any(len(text) <= len(ending(row)) for text in alike)
     as_long &= not any("e-" in text for text in alike)
     has_decimals = bool(re.search(r"\d\.\d\d+(?:e-\d\d|\.|m?s)?$", row[-40:]))
-    return is_whole or (has_decimals and as_long and not begins_another)
+    is_cut = begins_another or (not alike and _ends_shorter_than_its_like(row[-1000:]))
+    return is_whole or (has_decimals and as_long and not is_cut)
+
+
+def _ends_shorter_than_its_like(row: str) -> bool:
+    """As in `loss: 2.3070 - val_loss: 2.30`."""
+    *others, (name, last) = re.findall(r"([A-Za-z]+)\W{1,3}\d+\.(\d{1,8})\b", row) or [("", "")]
+    return row.endswith(last) and any(word == name and len(own) > len(last) for word, own in others)
 
 
 def _split(text: str) -> JoinedLines:
