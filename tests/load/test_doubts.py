@@ -15,10 +15,12 @@ def read(source, out):
     words = source.head_text.split()
     if "locked" in words:
         raise NotARun("a locked store; export it", doubt="store")
-    log = out.run()
+    log, first = out.run(), ord(source.name[0])
     for launch in range(2):
         for step in range(1, 6):
-            log.record({"loss": 1 / step + launch, "zeta": step}, step=step, at=10 * launch + step)
+            log.record(
+                {"loss": first / step + launch, "zeta": step}, step=step, at=10 * launch + step
+            )
     if "unsure" in words:
         out.doubt("phase", "zeta was taken as training", key="zeta")
         log.doubt("launch", "taken as a new launch", at=11)

@@ -376,6 +376,52 @@ def test_a_run_that_was_moved_and_had_its_first_value_edited_stays_itself(local)
     assert local.rows("select value, reason from superseded") == [(999, "overwritten")]
 
 
+@cases(
+    ("kind", "first", "last"),
+    ("csv", 11, 16),
+    ("printed", 3, 14),
+    ("jsonl", 6, 30),
+    ("events", 5, 14),
+)
+def test_a_run_that_was_moved_and_lost_its_first_rows_stays_itself(local, kind, first, last):
+    begin(local, kind, losses(1, 14))
+    local.delete("exp")
+    train(local, kind, "kept/exp1", losses(1, last, first), lr=0.1)
+    assert local.ingest().new == []
+    assert (curves(local), labels(local)) == ({"exp": losses(1, last)}, {"exp": (["best"], 0.1)})
+    assert is_settled(local)
+
+
+@cases(("count", "edited", "last"), (4, 10, 4), (3, 20, 3), (6, 30, 12), (20, None, 20))
+def test_a_short_run_that_was_moved_and_edited_stays_itself(local, count, edited, last):
+    begin(local, "csv", losses(1, count))
+    local.delete("exp")
+    points = losses(1, last) | ({edited: 7.0} if edited else {})
+    if not edited:
+        del points[20]
+    train(local, "csv", "kept/exp1", points, lr=0.1)
+    local.ingest()
+    assert (curves(local), labels(local)) == ({"exp": points}, {"exp": (["best"], 0.1)})
+
+
+def test_round_values_that_agree_by_chance_show_no_move(local):
+    local.write("a/metrics.csv", table({1: 0.9, 2: 0.6, 3: 0.3, 4: 0.25}))
+    local.ingest()
+    local.delete("a")
+    local.write("b/metrics.csv", table({1: 0.8, 2: 0.6, 3: 0.3, 4: 0.25}))
+    assert local.ingest().new == ["b"]
+
+
+def test_a_copy_with_too_few_values_to_show_it_is_a_doubt_until_it_differs(local):
+    begin(local, "csv", losses(1, 2))
+    copy(local, "exp", "second")
+    local.ingest()
+    assert local.rows("select run, kind from doubts") == [("second", "run")]
+    train(local, "csv", "second", losses(1, 2) | losses(2, 4, first=3))
+    local.ingest()
+    assert local.rows("from doubts") == []
+
+
 @cases(("hole", "seen_empty"), (300, False), (0, True), (200_000, True))
 def test_a_log_rotated_by_copy_and_truncate_is_one_curve(local, hole, seen_empty):
     begin(local, "printed", losses(1, 6))

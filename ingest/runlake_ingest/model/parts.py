@@ -26,6 +26,7 @@ class MainCurve(msgspec.Struct, omit_defaults=True):
     # Step and value at places 0, 1, 2, 3, 4, 6, 8, 12...: enough to tell two histories apart.
     samples: list[tuple[int, float | None]] = msgspec.field(name="trail")
     rank: int | None = None
+    last_value: float | None = None
 
 
 class Pin(msgspec.Struct, omit_defaults=True, frozen=True):

@@ -29,7 +29,7 @@ def agree(a: Outline, b: Outline) -> bool:
     if not (a.main_curve or b.main_curve) and min(len(a.opening), len(b.opening)) > 1:
         firsts = zip(a.opening, b.opening, strict=False)
         return all(x and y and _close(x, y, 1e-6, 0) for x, y in firsts) or _share_an_opening(a, b)
-    if not pairs or (a.openings and b.openings and not _follows_a_score(a)):
+    if not pairs or (a.openings and b.openings and not follows_a_score(a)):
         return _share_an_opening(a, b)
     return all(_close(x, y, 0.002, 0.0006) for x, y in pairs)
 
@@ -132,7 +132,7 @@ def _same_main_curve(a: Outline, b: Outline) -> bool:
 
 def _curve_marks(part: Outline) -> list[str]:
     values = [value for _, value in _samples(part)[:_MARKED_VALUES] if value is not None]
-    if len(values) < _MARKED_VALUES or not _follows_a_score(part):
+    if len(values) < _MARKED_VALUES or not follows_a_score(part):
         return []
     # Near a boundary, a value that was rounded for printing may have crossed it.
     spellings = [sorted({f"{v * 0.9995:.2g}", f"{v * 1.0005:.2g}"}) for v in values]
@@ -145,7 +145,7 @@ def is_earlier_save(a: Outline, b: Outline) -> bool:
     if not (ours and theirs and ours.last_step < theirs.last_step):
         return False
     same_job = (a.first_time, a.max_steps) == (b.first_time, b.max_steps)
-    return same_job and _open_alike(a, b) and (_follows_a_score(a) or _share_an_opening(a, b))
+    return same_job and _open_alike(a, b) and (follows_a_score(a) or _share_an_opening(a, b))
 
 
 def _open_alike(a: Outline, b: Outline) -> bool:
@@ -154,7 +154,7 @@ def _open_alike(a: Outline, b: Outline) -> bool:
     return all(x == y for x, y in zip(_samples(a), _samples(b), strict=False))
 
 
-def _follows_a_score(part: Outline) -> bool:
+def follows_a_score(part: Outline) -> bool:
     """Else its main curve may be a schedule or a count, which is the same in many runs."""
     curve = part.main_curve
     return curve is not None and (curve.is_loss or is_outcome(curve.key))

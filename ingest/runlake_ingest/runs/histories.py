@@ -7,6 +7,7 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from runlake_ingest.steps import counters
 
 # A part is read again until it has more samples than this, so its outline always has as many.
 OPENING_VALUES = 5
+# Significant digits, of several values together, that two trainings do not share by chance.
+_TELLING_DIGITS = 10
 
 
 class Relation(Enum):
@@ -90,6 +93,27 @@ def sequel(part: Outline) -> list[float | None]:
     return values if len({*values} - {None}) == 2 else []
 
 
+def landmarks(part: Outline) -> set[float]:
+    """Late values, by which a curve is known if its beginning was cut off or edited."""
+    curve = part.main_curve
+    if curve is None or len(curve.samples) < 3:
+        return set()
+    late = (curve.last_value, None if sequel(part) else curve.samples[-1][1])
+    return {value for value in late if value is not None}
+
+
+def sketched(part: Outline) -> set[float]:
+    """All the values of its curve that the outline has."""
+    curve = part.main_curve
+    values = [*(value for _, value in curve.samples), curve.last_value] if curve else []
+    return {value for value in values if value is not None}
+
+
+def landmark(value: float) -> str:
+    """Its fingerprint, which no opening has."""
+    return fingerprint([None, value])
+
+
 def fingerprint(values: Sequence[float | None]) -> str:
     return hashlib.blake2b(repr(list(values)).encode(), digest_size=8).hexdigest()
 
@@ -154,6 +178,30 @@ def begins_within(new: History, old: History) -> bool:
         return False
     first, before = new[old.clock].value[:OPENING_VALUES], old[old.clock].value
     return len(np.unique(first)) > 2 and _occurs_in(first, before[1:])
+
+
+def goes_on_from_within(new: History, old: History) -> bool:
+    """Whether the new curve is the old one without its beginning, and perhaps with more."""
+    if old.clock is None or old.clock not in new.counts:
+        return False
+    before, after = old[old.clock].value, new[old.clock].value
+    ends = (before[at:] for at in np.flatnonzero(before == after[0])[:1000] if at)
+    return any(np.array_equal(end, after[: len(end)], True) and _is_no_chance(end) for end in ends)
+
+
+def shares_most_with(new: History, old: History) -> bool:
+    """Whether most of the old curve's values are in the new one, beyond chance."""
+    if old.clock is None or old.clock not in new.counts:
+        return False
+    before = old[old.clock].value
+    shared = before[np.isin(before, new[old.clock].value)]
+    return 2 * len(shared) > len(before) and _is_no_chance(shared)
+
+
+def _is_no_chance(equal: Floats) -> bool:
+    values = np.unique(equal[np.isfinite(equal)])[:_TELLING_DIGITS].tolist()
+    digits = (len(Decimal(repr(value)).normalize().as_tuple().digits) for value in values)
+    return len(values) > 1 and sum(digits) >= _TELLING_DIGITS
 
 
 def divide(extent: Extent, ends: Sequence[int], spill: Spill) -> list[Extent | None]:

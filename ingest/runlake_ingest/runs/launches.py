@@ -107,7 +107,9 @@ def extend(outline: Outline, details: Details, tail: Part, log: RunLog) -> Part 
             return None
         if more.first_step < main_curve.last_step and not outline.place.tracker_id:
             return None
-        main_curve = msgspec.structs.replace(main_curve, last_step=more.last_step)
+        main_curve = msgspec.structs.replace(
+            main_curve, last_step=more.last_step, last_value=more.last_value
+        )
     told = {name: getattr(log.where, name) for name in log.placed}
     times = [t for o in (outline, tail.outline) for t in (o.first_time, o.last_time) if t]
     facts = _merged([details.facts, tail.details.facts])
@@ -345,4 +347,6 @@ def _sketch(series: SeriesId, clock: Points) -> MainCurve:
     ]
     first, last = int(clock.step[0]), int(clock.step[-1])
     gap = stride(clock.step)
-    return MainCurve(series.key, counters.is_loss(series), first, last, gap, samples, series.rank)
+    end = float(clock.value[-1]) if math.isfinite(clock.value[-1]) else None
+    is_loss = counters.is_loss(series)
+    return MainCurve(series.key, is_loss, first, last, gap, samples, series.rank, end)

@@ -154,7 +154,8 @@ def test_a_log_that_fits_two_reruns_is_a_doubt(tmp_path, logs):
     event_file(logs / "c", records(LOSSES))
     lake = ingested(tmp_path, logs)
     assert rows(lake, "select count(*) from runs") == [(3,)]
-    assert rows(lake, "select run from doubts where kind = 'run' order by 1") == [("a",), ("b",)]
+    doubted = "select run from doubts where detail like '%so has another log%' order by 1"
+    assert rows(lake, doubted) == [("a",), ("b",)]
 
 
 def test_a_history_written_whole_at_each_save(tmp_path, logs):
@@ -259,6 +260,7 @@ def test_a_copy_is_told_from_a_rerun_by_its_name(tmp_path, logs):
     assert run_names(tmp_path, logs) == ["a", "b", "b (1)"]
     query = "select count(*), (select sum(restarts) from runs) from steps where run = 'a'"
     assert rows(ingested(tmp_path, logs), query) == [(5, 0)]
+    assert rows(ingested(tmp_path, logs), "select run, kind from doubts") == [("b", "run")]
 
 
 def test_a_downloaded_chart_joins_the_log_with_its_times():

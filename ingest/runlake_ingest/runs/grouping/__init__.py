@@ -33,6 +33,7 @@ def group_into_runs(
     joins.join_equal_curves(living(clusters))
     jobs.join_into_jobs(living(clusters), tree)
     joins.join_namesakes(living(clusters))
+    copies.doubt_equal_runs(living(clusters))
     groups = (_as_run(cluster, tree, named) for cluster in living(clusters))
     return [group for group in groups if group is not None]
 

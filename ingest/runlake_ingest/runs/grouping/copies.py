@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 
+from runlake_ingest.model.facts import Doubt
+from runlake_ingest.runs import evidence, histories
 from runlake_ingest.runs.generations import Member
 from runlake_ingest.runs.grouping.clusters import Cluster, have_rival_ids
 
@@ -13,6 +15,10 @@ from runlake_ingest.runs.grouping.clusters import Cluster, have_rival_ids
 _COPY = re.compile(r"(?i)[ _-]+(?:copy|backup)(?: ?\d+)?(?=[./]|$)| \(\d+\)(?=[./]|$)")
 # A logger writes the scalars of one step within this time.
 _MOMENT_SECONDS = 0.05
+_EQUAL = (
+    "it has the same values as {}, and was taken for a rerun with one seed; if it is a copy, "
+    "`runlake rm` removes it"
+)
 
 
 def join_copies(clusters: list[Cluster]) -> None:
@@ -25,6 +31,18 @@ def join_copies(clusters: list[Cluster]) -> None:
             is_whole = _extent(host) == _extent(cluster)
             if original.path != log.path and is_whole and not have_rival_ids(host, cluster):
                 host.absorb_repeat(cluster, f"a copy of {posixpath.basename(original.path)}")
+
+
+def doubt_equal_runs(clusters: list[Cluster]) -> None:
+    """Nothing shows them to be copies, but if they are, every mean counts them twice."""
+    firsts: dict[str, tuple[Member, Cluster]] = {}
+    logs = [(log, c) for c in clusters if not c.match for log in c.logs()[:1]]
+    for log, cluster in sorted(logs, key=lambda held: (len(held[0].path), held[0].path)):
+        if mark := _values_mark(log):
+            first, other = firsts.setdefault(mark, (log, cluster))
+            is_open = not (log.outline.pins or first.outline.pins or have_rival_ids(other, cluster))
+            if first.path != log.path and is_open:
+                cluster.doubts.append(Doubt("run", _EQUAL.format(first.path)))
 
 
 def join_downloads(clusters: list[Cluster]) -> None:
@@ -54,8 +72,7 @@ def join_downloads(clusters: list[Cluster]) -> None:
 
 def marks(member: Member) -> Iterator[str]:
     """A copy or a download shares one of these with its log."""
-    if mark := _copy_mark(member):
-        yield mark
+    yield from filter(None, (_copy_mark(member), _values_mark(member)))
     if member.reader == "tensorboard" or _is_download(member):
         yield from _moments(member)
 
@@ -65,6 +82,16 @@ def _copy_mark(member: Member) -> str | None:
     if not part.openings:
         return None
     return f"{_COPY.sub('', member.path)} {part.slot} {part.index} {part.openings}"
+
+
+def _values_mark(member: Member) -> str | None:
+    """For a log of losses or scores that are not all one value."""
+    part = member.outline
+    has_scores = evidence.follows_a_score(part) and len(histories.sketched(part)) > 1
+    if not (has_scores or part.openings or part.short_losses):
+        return None
+    values = (part.points, part.main_curve, part.openings, part.short_losses)
+    return f"{member.format} {part.first_time} {part.last_time} {values}"
 
 
 def _extent(cluster: Cluster) -> list[object]:

@@ -30,7 +30,9 @@ def take_readings(
         Succession(intake, Comparer(plan, spill, newborn), reads, restore).settle()
     read_now = [file for file in plan.files.values() if file.dirty]
     plan.drop_departed_files()
-    if intake.needs_grouping:
+    # What a run has gained may settle a doubt about its files.
+    grown = {i for file in read_now for part in file.entry.parts for i in part.run_ids}
+    if intake.needs_grouping or any(plan.run(run_id).state.doubts for run_id in grown):
         regroup(plan)
     for file in read_now:
         for part, change in zip(file.entry.parts, file.changes, strict=True):

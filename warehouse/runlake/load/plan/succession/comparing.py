@@ -25,6 +25,8 @@ class Similarity(NamedTuple):
     # Of the curve that shares most.
     shared: int
     distinct: int
+    # It has only the end of that file's curve, and perhaps more.
+    lacks_beginning: bool = False
 
 
 class Comparer:
@@ -37,7 +39,7 @@ class Comparer:
 
     def lookalikes(self, reading: Reading) -> list[str]:
         """The runs with a file that opens as this one does, or as this one did when shorter."""
-        if not self._has_earlier_runs:
+        if not self.has_earlier_runs:
             return []
         wanted = [reading.entry.edges or ""]
         for values in map(histories.opening, reading.entry.parts):
@@ -45,6 +47,9 @@ class Comparer:
         wanted += map(
             histories.fingerprint, filter(None, map(histories.sequel, reading.entry.parts))
         )
+        return self.with_fingerprints(wanted)
+
+    def with_fingerprints(self, wanted: list[str]) -> list[str]:
         found = self._plan.catalog.runs.with_fingerprints(wanted)
         found.update(i for each in wanted for i in self._by_derived_fingerprint.get(each, ()))
         return sorted(run_id for run_id in found if run_id not in self._newborn)
@@ -128,7 +133,7 @@ class Comparer:
         return [(s, own) for s, shares in divided if (own := shares[sharing.index(number)])]
 
     @cached_property
-    def _has_earlier_runs(self) -> bool:
+    def has_earlier_runs(self) -> bool:
         return any(run_id not in self._newborn for run_id in self._plan.catalog.runs)
 
     @cached_property
@@ -142,7 +147,7 @@ class Comparer:
 
 
 def fingerprints(plan: Plan, run: Run) -> list[str]:
-    """How its curves open, or for a run without any, digests of its files."""
+    """How its curves open and end, or for a run without any, digests of its files."""
     entries: list[Entry] = [plan.file(path).entry for path in run.state.files]
     own = [
         (entry, part)
@@ -152,4 +157,7 @@ def fingerprints(plan: Plan, run: Run) -> list[str]:
     ]
     stretches = (of(part) for _, part in own for of in (histories.opening, histories.sequel))
     openings = {histories.fingerprint(values) for values in stretches if values}
+    openings |= {
+        histories.landmark(value) for _, part in own for value in histories.landmarks(part)
+    }
     return sorted(openings or {entry.edges for entry, _ in own if entry.edges})

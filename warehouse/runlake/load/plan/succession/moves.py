@@ -10,6 +10,7 @@ from runlake.load.due import BELOW
 from runlake.load.plan.succession.comparing import Comparer, Similarity
 from runlake.load.plan.succession.divergence import Divergence
 from runlake.load.plan.succession.handover import Handover
+from runlake.load.plan.succession.landmarks import Landmarks
 from runlake.load.plan.succession.lookalikes import (
     VALUES_OF_A_COPY,
     VALUES_OF_A_MOVE,
@@ -35,6 +36,7 @@ class Moves:
         self._waiting = handover.waiting
         self._restore = restore
         self._lookalikes = Lookalikes(handover, comparer)
+        self._landmarks = Landmarks(handover, comparer)
         self._divergence = Divergence(handover, comparer)
         # Runs that went to another folder.
         self.relocated: set[str] = set()
@@ -48,6 +50,9 @@ class Moves:
             read, self._one_checkpoint_each(others, read)
         ):
             if self._follow(similarity, read):
+                return
+        for similarity in self._landmarks.origins(read):
+            if self._route(similarity.path, read) and self._follow(similarity, read):
                 return
         self._hand_back(read)
 
@@ -170,8 +175,8 @@ class Moves:
             has_curve = any(map(histories.opening, entry.parts))
             if has_curve and similarity.relation is Relation.SHORTER:
                 self._handover.take_copy(read, source, awaits)
-            elif has_curve and files.get(source) != path:
-                # A later checkpoint: the earlier one keeps what is stored under it.
+            elif has_curve and (similarity.lacks_beginning or files.get(source) != path):
+                # Such as a later checkpoint. The earlier file keeps what is stored under it.
                 self._handover.take_new(read, run_ids if similarity.relation in _COVERING else [])
             elif not has_curve or similarity.relation in _COVERING:
                 is_gone = self._handover.is_gone(source, read)
