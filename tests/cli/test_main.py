@@ -95,6 +95,12 @@ def test_printable():
     assert printable("a\x1b[0m\r\n\x9b\u202e é\udc80") == r"a\x1b[0m\r\n\x9b\u202e é\udc80"
 
 
+def test_the_list_of_runs_imports_nothing_heavy(url):
+    with start(url, "runs", then="print(*sys.modules)") as process:
+        out = process.communicate(timeout=120)[0].decode().split()
+    assert "lr" in out and not {"sqlglot", "pyarrow", "numpy"} & set(out)
+
+
 def test_a_plain_query_imports_nothing_heavy(url):
     query = "select step, loss from steps where run = $r"
     with start(

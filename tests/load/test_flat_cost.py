@@ -11,7 +11,7 @@ import pytest
 from runlake import Lake
 from runlake.cli.main import main
 from runlake.load.catalog import Catalog, StoredRuns
-from runlake.load.catalog_table import places_in
+from runlake.load.listed_paths import ListedPaths
 from runlake.load.plan import growth
 from runlake.store import tables
 from runlake.store.store import Store
@@ -152,7 +152,7 @@ def test_cells_are_found_in_a_listing_however_it_is_ordered():
     some = chance.sample(paths, 150)
     for listed in (paths, sorted(some), some, sorted(2 * some), []):
         expected = [listed.index(p) if p in listed else -1 for p in column.to_pylist()]
-        assert places_in(listed, column).tolist() == expected
+        assert ListedPaths(listed).places(column).tolist() == expected
 
 
 def test_a_run_that_fills_several_packs_is_whole(tmp_path, monkeypatch):

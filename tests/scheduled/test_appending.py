@@ -151,6 +151,21 @@ def test_any_series_of_events_after_a_restart(local, loaded, seed):
         assert_as_fresh(local)
 
 
+@pytest.mark.integration
+@pytest.mark.parametrize("seed", range(3))
+def test_any_series_of_restarts(local, loaded, seed):
+    """A new attempt may take several ingests to get past the steps of the old one."""
+    training = resumed(local, seed)
+    for tick in range(8):
+        loaded.clear()
+        if tick in (0, 2):
+            training.step -= training.chance.randint(1, 150)
+        training.go_on(60 if tick == 5 else training.chance.randint(2, 20))
+        local.ingest()
+        assert_as_fresh(local)
+    assert not loaded
+
+
 @pytest.mark.parametrize("last_step", quick_and_slow([160, 163], [163]))
 def test_a_trainer_closes_with_its_best_weights(local, loaded, last_step):
     """The pass repeats the best by accuracy, whose loss is neither the lowest nor the highest."""

@@ -14,7 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from runlake.load.catalog_table import CatalogTable, among, as_list, places_in
+from runlake.load.catalog_table import CatalogTable, among, as_list
+from runlake.load.listed_paths import ListedPaths
 from runlake.store.snapshot import DataFile, Snapshot
 from runlake.store.store import Store
 from runlake_ingest.model.facts import Doubt
@@ -112,7 +113,7 @@ class StoredRuns(Mapping[str, Run]):
 
     def __init__(self, store: Store, files: list[DataFile]) -> None:
         self._table = CatalogTable(store, "_runs", files)
-        self._table.load(["run_id", "run", "project_name", "removed"])
+        self._table.load(["run_id", "run", "removed"])
         self._places: dict[str, int] = dict(zip(self._table.values("run_id"), count()))
         self._decoded: dict[str, Run] = {}
         self._searches = count()
@@ -191,16 +192,16 @@ class StoredRuns(Mapping[str, Run]):
         return zip(as_list(ids), as_list(ties.filter(is_wanted)), strict=True)
 
     def fed_by(
-        self, paths: list[str], but_paths: Collection[str], but_runs: Collection[str]
+        self, listed: ListedPaths, but_paths: Collection[str], but_runs: Collection[str]
     ) -> tuple[Ints, list[int]]:
         """The rows of the living runs with a file among these, and the other paths' places."""
         lists = self._table.column("files")
         runs, files = np.asarray(pc.list_parent_indices(lists)), pc.list_flatten(lists)
         is_left_out = np.array(self._table.column("removed"), np.bool_)
         is_left_out[[self._places[i] for i in but_runs if i in self]] = True
-        places = places_in(paths, files)
+        places = listed.places(files)
         feeds = (places >= 0) & ~is_left_out[runs] & ~np.asarray(among(files, but_paths))
-        is_idle = np.ones(len(paths), np.bool_)
+        is_idle = np.ones(len(listed.paths), np.bool_)
         is_idle[places[feeds]] = False
         return runs[feeds], np.flatnonzero(is_idle).tolist()
 
@@ -244,12 +245,12 @@ class StoredFiles(Mapping[str, FileRow]):
         self._table.load([column], map(self._place, paths))
         return [self.cell(path, column) for path in paths]
 
-    def changed(self, paths: list[str], stamps: list[str]) -> list[str]:
+    def changed(self, listed: ListedPaths, stamps: list[str]) -> list[str]:
         """Those of these files that are not known, or with another stamp."""
         self._table.load(["path", "stamp", "reader", "awaits"])
-        places = places_in(paths, self._table.column("path"))
-        listed = pa.array(stamps, pa.string()).take(pa.array(places, mask=places < 0))
-        is_same = pc.equal(self._table.column("stamp"), listed).fill_null(False)
+        paths, places = listed.paths, listed.places(self._table.column("path"))
+        present = pa.array(stamps, pa.string()).take(pa.array(places, mask=places < 0))
+        is_same = pc.equal(self._table.column("stamp"), present).fill_null(False)
         is_changed = np.ones(len(paths), np.bool_)
         is_changed[places[np.asarray(is_same)]] = False
         return [paths[place] for place in np.flatnonzero(is_changed).tolist()]

@@ -1,22 +1,18 @@
 """A table of the catalog, whose columns are decoded only when they are asked for."""
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, count
 from typing import Any
 
 import msgspec
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from runlake.store import packs
 from runlake.store.snapshot import DataFile
 from runlake.store.store import Store
-from runlake_ingest.model.points import Ints
 
-# To hash this many texts costs as much as to search for one.
-_WIDEST_STRETCH = 10
 # The columns that repeat a field of `entry`: that field, and its value where it is left out.
 _REPEATED: dict[tuple[str, str], tuple[str, Any]] = {
     ("_files", "awaits"): ("awaits", []),
@@ -141,35 +137,6 @@ def as_list(column: pa.Array | pa.ChunkedArray) -> list[Any]:
     # Many times faster than `to_pylist`.
     values: list[Any] = column.to_numpy(zero_copy_only=False).tolist()
     return values
-
-
-def places_in(texts: list[str], column: pa.ChunkedArray) -> Ints:
-    """For each cell, its first place among the texts, or -1.
-
-    A listing is sorted and a catalog file holds a stretch of it, which spares one large hash table.
-    """
-    array = pa.array(texts, pa.string())
-    if not pc.all(pc.less(array[:-1], array[1:])).as_py():
-        return _places_in(array, column)
-    found = [np.empty(0, np.int64)]
-    for chunk in filter(len, column.chunks):
-        start = bisect_left(texts, chunk[0].as_py())
-        if chunk.equals(array.slice(start, len(chunk))):
-            found.append(np.arange(start, start + len(chunk)))
-            continue
-        least, greatest = pc.min_max(chunk).as_py().values()
-        start, end = bisect_left(texts, least), bisect_right(texts, greatest)
-        if end - start <= _WIDEST_STRETCH * len(chunk):
-            places = _places_in(array[start:end], chunk)
-            found.append(np.where(places < 0, -1, start + places))
-        else:
-            nearest = ((text, bisect_left(texts, text)) for text in as_list(chunk))
-            found.append(np.array([at if texts[at : at + 1] == [t] else -1 for t, at in nearest]))
-    return np.concatenate(found)
-
-
-def _places_in(texts: pa.Array, cells: pa.Array | pa.ChunkedArray) -> Ints:
-    return np.asarray(pc.index_in(cells, texts).fill_null(-1), np.int64)
 
 
 def among(column: pa.Array | pa.ChunkedArray, texts: Collection[str]) -> pa.ChunkedArray:

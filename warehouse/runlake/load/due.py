@@ -8,6 +8,7 @@ from operator import attrgetter
 import msgspec
 
 from runlake.load.catalog import Catalog, was_read
+from runlake.load.listed_paths import ListedPaths
 from runlake.load.request import SourceRequest, stored_path
 from runlake_ingest.files.access import File
 from runlake_ingest.files.discover import Listing
@@ -128,11 +129,11 @@ def is_due(found: Found, catalog: Catalog, signatures: Signatures, restore: bool
 
 
 def due_among(
-    found: list[Found], catalog: Catalog, signatures: Signatures, restore: bool
+    found: list[Found], listed: ListedPaths, catalog: Catalog, signatures: Signatures, restore: bool
 ) -> list[Found]:
     """Most files are as they were, and those are told apart without a look at their rows."""
-    known, files = catalog.files, [each.file for each in found]
-    changed = set(known.changed([file.path for file in files], [file.stamp for file in files]))
+    known = catalog.files
+    changed = set(known.changed(listed, [each.file.stamp for each in found]))
     stale = _with_new_neighbours(changed, catalog) if changed else set()
     sources = [source for source, _ in groupby(map(attrgetter("source"), found))]
     doubtful = known.signed(lambda s: not all(signatures.is_current(s, each) for each in sources))

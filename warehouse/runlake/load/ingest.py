@@ -14,6 +14,7 @@ from runlake.load import settings, stdin, writing
 from runlake.load.catalog import Catalog
 from runlake.load.due import Found, Signatures, due_among, found_in, is_due
 from runlake.load.engines.engine import Engine, Scratch
+from runlake.load.listed_paths import ListedPaths
 from runlake.load.listing import Served, list_sources
 from runlake.load.report import Notice, Report
 from runlake.load.request import STDIN, Request
@@ -100,9 +101,10 @@ class _Ingest:
         return self._catalog or until_won(self._refresh)
 
     def take(self, found: list[Found]) -> None:
-        self.tally.see(found)
+        listed = ListedPaths([each.file.path for each in found])
+        self.tally.see(found, listed)
         catalog = self.catalog()
-        due = due_among(found, catalog, self._signatures, self._request.restore)
+        due = due_among(found, listed, catalog, self._signatures, self._request.restore)
         self._due += sum(each.file.size for each in due)
         committed = False
         batches = [due] if self._request.dry_run and due else list(_batches(due))

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from contextlib import suppress
+from functools import lru_cache
 
 from runlake.errors import RunlakeError
 from runlake.store.backend import Backend, Entry
@@ -37,6 +38,8 @@ class Log:
     def __init__(self, backend: Backend, label: str) -> None:
         self._backend = backend
         self._label = label
+        # A command asks for the head many times.
+        self._decode = lru_cache(maxsize=2)(decode)
 
     def highest(self) -> int | None:
         # A crash can leave the last group's folder without a record.
@@ -61,7 +64,7 @@ class Log:
         """None if the record has been emptied or deleted."""
         try:
             data = self._backend.read(record_path(number))
-            snapshot = decode(data) if data else None
+            snapshot = self._decode(data) if data else None
         except FileNotFoundError:
             return None
         except NewerFormat as error:

@@ -1,0 +1,45 @@
+"""The paths of a listing, among which those of the catalog are looked up in bulk."""
+
+from bisect import bisect_left, bisect_right
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from runlake.load.catalog_table import as_list
+from runlake_ingest.model.points import Ints
+
+# To hash this many paths costs as much as to search for one.
+_WIDEST_STRETCH = 10
+
+
+class ListedPaths:
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+        self._array = pa.array(paths, pa.string())
+        self._is_sorted = pc.all(pc.less(self._array[:-1], self._array[1:])).as_py()
+
+    def places(self, column: pa.ChunkedArray) -> Ints:
+        """For each cell, its first place among the paths, or -1."""
+        if not self._is_sorted:
+            return _places_in(self._array, column)
+        chunks = filter(len, column.chunks)
+        return np.concatenate([np.empty(0, np.int64), *map(self._places_nearby, chunks)])
+
+    def _places_nearby(self, cells: pa.Array) -> Ints:
+        """A catalog file mostly holds a stretch of the listing, which spares a large hash table."""
+        paths = self.paths
+        start = bisect_left(paths, cells[0].as_py())
+        if cells.equals(self._array.slice(start, len(cells))):
+            return np.arange(start, start + len(cells))
+        span = pc.min_max(cells).as_py()
+        start, end = bisect_left(paths, span["min"]), bisect_right(paths, span["max"])
+        if end - start <= _WIDEST_STRETCH * len(cells):
+            places = _places_in(self._array[start:end], cells)
+            return np.where(places < 0, -1, start + places)
+        nearest = ((path, bisect_left(paths, path)) for path in as_list(cells))
+        return np.array([at if paths[at : at + 1] == [path] else -1 for path, at in nearest])
+
+
+def _places_in(paths: pa.Array, cells: pa.Array | pa.ChunkedArray) -> Ints:
+    return np.asarray(pc.index_in(cells, paths).fill_null(-1), np.int64)
