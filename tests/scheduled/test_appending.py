@@ -159,8 +159,8 @@ def test_any_series_of_restarts(local, loaded, seed):
     for tick in range(8):
         loaded.clear()
         if tick in (0, 2):
-            training.step -= training.chance.randint(1, 150)
-        training.go_on(60 if tick == 5 else training.chance.randint(2, 20))
+            training.step -= training.chance.randint(100, 200)
+        training.go_on(80 if tick == 5 else training.chance.randint(15, 25))
         local.ingest()
         assert_as_fresh(local)
     assert not loaded

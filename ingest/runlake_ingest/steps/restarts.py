@@ -157,6 +157,18 @@ def falls(steps: Ints, times: Ints | None = None) -> list[int]:
     return [index for index in real if steps[index - 1] - steps[index] > 2 * usual]
 
 
+def every_fall_repeats(steps: Ints) -> bool:
+    """Whether after each fall some step is logged again. If not, it is judged by the pace."""
+    found = np.flatnonzero(steps[1:] < steps[:-1]) + 1
+    if not len(found):
+        return True
+    _, places, counts = np.unique(steps, return_inverse=True, return_counts=True)
+    return all(
+        (counts[places[index:end]][steps[index:end] <= steps[index - 1]] > 1).any()
+        for index, end in zip(found, [*found[1:], len(steps)], strict=True)
+    )
+
+
 def _written_late(steps: Ints, times: Ints | None) -> Mask:
     """Steps that are logged only once, and that fill a hole or carry an earlier time."""
     distinct, places, counts = np.unique(steps, return_inverse=True, return_counts=True)

@@ -14,7 +14,7 @@ from runlake_ingest.runs.paths import rank_in
 from runlake_ingest.runs.reconcile.inputs import Contribution, Piece
 from runlake_ingest.steps import counters
 from runlake_ingest.steps.choice import OPENING_STEPS, stride
-from runlake_ingest.steps.restarts import falls, is_start
+from runlake_ingest.steps.restarts import every_fall_repeats, falls, is_start
 
 _NEVER = int(np.iinfo(np.int64).max)
 
@@ -108,9 +108,7 @@ class Timeline:
         # A fall is judged by how the steps get past the old ones, and by how many repeat.
         if not is_resumed or steps[-1] <= steps[:-1].max() or (steps[1:] == steps[:-1]).any():
             return None
-        # And one to a step that is logged only once, by the pace.
-        fallen = steps[1:][steps[1:] < steps[:-1]]
-        if (np.unique(steps[np.isin(steps, fallen)], return_counts=True)[1] == 1).any():
+        if not every_fall_repeats(steps):
             return None
         return Past(int(self._record[-1]), self.stride, list(self.restarts))
 
