@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -67,9 +67,8 @@ class PackWriter:
 
     def _start(self, table: str) -> None:
         if len(self._under_way) >= _THREADS:
-            done = next(as_completed(self._under_way))
-            self._under_way.remove(done)
-            self._files.append(done.result())
+            # The oldest, so that a curve's files are listed in the order of its steps.
+            self._files.append(self._under_way.pop(0).result())
         self._under_way.append(self._threads.submit(self._write, table, self._take(table)))
 
     def _take(self, table: str) -> list[_Held]:
