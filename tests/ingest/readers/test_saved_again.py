@@ -285,3 +285,11 @@ def test_a_path_among_a_files_values_says_nothing_of_its_split(logs):
 def test_two_spellings_of_a_key_in_a_long_table_are_named(logs):
     path = write(logs / "all.csv", "step,metric,value\n1,Loss,3\n2,loss,2\n3,loss,1\n")
     assert read(path).entry.message == "'Loss' and 'loss' are kept as two metrics"
+
+
+def test_a_table_that_is_skipped_says_what_it_lacks(logs):
+    entry = read(write(logs / "prices.csv", "city,price\nOslo,3\nLima,2\n")).entry
+    assert (entry.status, entry.message.partition(" above")[0]) == (
+        "skipped",
+        "no header names a training metric",
+    )

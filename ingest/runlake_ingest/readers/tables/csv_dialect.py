@@ -76,6 +76,8 @@ def sniff(source: Source) -> Dialect | None:
     dialect = _own_dialect(source) or _dialect_of_pieces(source)
     if dialect is None and re.match(_MONITOR_TITLE, source.head_text):
         raise NotARun("a monitor's file that lacks its header of `r`, `l` and `t`")
+    if dialect is None and source.name.endswith(_SUFFIXES) and source.is_text:
+        raise NotARun("no header names a training metric above rows of numbers")
     return dialect
 
 
