@@ -71,6 +71,9 @@ def _judged(curve: Curve, begin: int, place: int, is_announced: bool) -> tuple[b
         return True, bool(step <= 2 * gap or step < first)
     if step >= high:
         return False, True
+    own = curve.step[place : place + 3]
+    if len(own) == 3 and (np.diff(own) == step).all():
+        return True, True  # It logs less often than the run before, and counts from zero.
     before = values[np.argmin(np.abs(steps - step))]
     if step - first <= _EARLY_SHARE * (high - first):
         # Nobody throws away nearly all of a run to resume it from its beginning.

@@ -58,6 +58,7 @@ def _about_steps(stage: Stage) -> Iterator[Doubt]:
         for rival in template.printed_steps:
             is_equal = np.ptp(rival.at - own.at) == 0
             as_steady = choice.rising_share(rival.at) >= choice.rising_share(own.at)
+            is_equal |= own.is_rounded and rival.word == own.word
             if rival.trust == counter.trust and rival.moves and as_steady and not is_equal:
                 assumed = f"'{counter.word}' was taken as the step, and not '{rival.word}'"
                 yield Doubt("step", f"{assumed}. If that is wrong, {_DRAFT}")
@@ -100,6 +101,9 @@ def _about_phases(stage: Stage, found: list[Series], launches: int) -> Iterator[
                 yield _about_phase(series.key, "the training's", "validation's", "val")
     keys = [field.key for field in main.templates[0].fields]
     second = f"{main.field.key} #2"
+    if second not in keys and any(f.key == second for t in main.templates for f in t.fields):
+        seen = f"a few lines give '{main.field.key}' twice, and the second became '{second}'"
+        yield Doubt("unread", f"{seen}. If those are two records, put a line end between them")
     is_pair = second in keys and f"{main.field.key} #3" not in keys
     if is_pair and main.templates[0].is_open and axis.unit == "epoch":
         yield _about_phase(second, "the training's", "validation's", "val")

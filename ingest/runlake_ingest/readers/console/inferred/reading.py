@@ -11,6 +11,7 @@ The order of the decisions, each in the module of `decisions` with that name:
     series     which fields are kept, at the steps that `placing` gives them
     names      a key for each that no different series has
     scores     what a file without any curve says of its models, and the `fits` that those are of
+    baselines  which scores beside the curves are of other models
 """
 
 from collections.abc import Iterable, Iterator
@@ -23,7 +24,7 @@ from runlake_ingest.errors import NotARun, Unreadable
 from runlake_ingest.model.points import Ints
 from runlake_ingest.output import LAST_NUMBER_LEFT_OUT, Output
 from runlake_ingest.readers.console.inferred import doubts, reporting
-from runlake_ingest.readers.console.inferred.decisions import counters, settings
+from runlake_ingest.readers.console.inferred.decisions import baselines, counters, settings
 from runlake_ingest.readers.console.inferred.decisions.axis import Marks
 from runlake_ingest.readers.console.inferred.decisions.fits import are_no_curve, find_fits
 from runlake_ingest.readers.console.inferred.decisions.launches import find_launches
@@ -40,13 +41,14 @@ from runlake_ingest.readers.console.inferred.decisions.stages import find_stages
 from runlake_ingest.readers.console.inferred.fit import Fit
 from runlake_ingest.readers.console.inferred.reporting import Training
 from runlake_ingest.readers.console.inferred.scanning.survey import Survey
-from runlake_ingest.readers.console.inferred.template import Template
+from runlake_ingest.readers.console.inferred.template import Template, training_notices
 from runlake_ingest.readers.console.lines.cleaning import Block, clean_blocks
 from runlake_ingest.readers.console.templates.columns import joined, line_order, merged_lines
 from runlake_ingest.source import Source
 
 # A text this long without one measure is a dataset or some other program's log.
 _PATIENCE_BYTES = 256 * 2**20
+_MOST_BASELINES = 100
 NO_RUN = "no line repeats a training metric"
 
 
@@ -73,12 +75,13 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
     is_counted = any(t.stage.axis.counter or t.stage.axis.epoch for t in reading.trainings)
     scores = [] if is_counted or reading.damage else closing_scores(reading.templates, file_name)
     fits = _fits(scores, reading) if scores else []
+    beside = _take_baselines(reading, file_name) if is_counted else []
     trials = survey.searches.trials
     for number, training in enumerate([] if fits else reading.trainings, 1):
         log = out.run(slot if number == 1 else f"{slot} stage {number}".strip())
         out.note(reporting.report(training, survey, log))
         trials = reporting.report_trials(trials, training, log)
-    for fit in (*fits, *trials, *survey.searches.candidates):
+    for fit in (*fits, *beside, *trials, *survey.searches.candidates):
         reporting.report_fit(fit, survey, out.run(f"{slot} {fit.slot}".strip()))
     if fits or (not reading.trainings and (trials or survey.searches.candidates)):
         out.note("the log has no curve, so its scores are a summary")
@@ -103,9 +106,26 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
 def _fits(scores: list[Score], reading: _Reading) -> list[Fit]:
     """None, if the scores are better taken for the uncounted curve that was found."""
     mentions = reading.survey.mentions()
-    fits = find_fits(with_models(scores, mentions), mentions, reading.survey.openings)
+    begun = np.array(training_notices(reading.templates, "begun"), np.int64)
+    fits = find_fits(with_models(scores, mentions), mentions, reading.survey.openings, begun)
     mains = (training.stage.main for training in reading.trainings)
     return fits if all(are_no_curve(fits, main, reading.templates) for main in mains) else []
+
+
+def _take_baselines(reading: _Reading, file_name: str) -> list[Fit]:
+    """Takes their scores out of the trainings."""
+    survey, stages = reading.survey, [training.stage for training in reading.trainings]
+    rare = [t for t in reading.templates if not t.counter and len(t) <= _MOST_BASELINES]
+    scores = closing_scores(rare, file_name)
+    if not scores or not (scores := baselines.outside_curves(scores, stages)):
+        return []
+    mentions, curves = survey.mentions(), merged_lines([stage.axis.line for stage in stages])
+    scores = baselines.of_baselines(scores, mentions, curves)
+    fits = find_fits(scores, mentions, survey.openings, np.empty(0, np.int64))
+    if fits:
+        reading.templates = baselines.without(reading.templates, scores)
+        reading.trainings = _trainings(reading.templates, _marks(survey, reading.templates))
+    return fits
 
 
 def left_out(source: Source) -> list[LeftOut]:

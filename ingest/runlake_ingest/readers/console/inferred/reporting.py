@@ -14,7 +14,7 @@ from runlake_ingest.readers.console.inferred.decisions.series import Series
 from runlake_ingest.readers.console.inferred.decisions.stages import Stage
 from runlake_ingest.readers.console.inferred.fit import Fit
 from runlake_ingest.readers.console.inferred.scanning.survey import Survey
-from runlake_ingest.readers.console.inferred.template import Template, training_ends
+from runlake_ingest.readers.console.inferred.template import Template, training_notices
 from runlake_ingest.readers.console.lines.prefixes import NO_RANK
 from runlake_ingest.readers.console.notices.incidents import Incident
 from runlake_ingest.readers.console.notices.reporting import Notices
@@ -141,7 +141,7 @@ def _columns(series: Series) -> list[NDArray[Any]]:
 def _report_progress(log: RunLog, axis: Axis, templates: list[Template]) -> None:
     """For each launch, how far it was to go and whether it got there."""
     log.describe(step_unit=axis.unit, digits=_PRINTED_DIGITS, at=int(axis.line[0]))
-    endings = training_ends(templates)
+    endings = training_notices(templates, "ended")
     pace = axis.pace
     ends = np.flatnonzero(np.diff(axis.launch, append=-1))
     for last in ends[-1000:].tolist():

@@ -37,6 +37,8 @@ class Counter:
     word: str
     # It was printed counting down, and `at` is how far it has come.
     is_countdown: bool = False
+    # Some of it was printed in thousands, as `12K`.
+    is_rounded: bool = False
 
     @property
     def role(self) -> Role | None:
@@ -149,14 +151,15 @@ class Template:
         return replace(self, fields=fields, guess=guess)
 
 
-def training_ends(templates: list[Template]) -> list[int]:
-    """The lines that say that the training is over."""
+def training_notices(templates: list[Template], kind: str) -> list[int]:
+    """The lines that say that the whole training has "begun" or "ended"."""
     return [
         line
         for template in templates
         if not template.epoch
+        and not (template.repeat and kind == "begun")
         and words.has(template.label, "whole_training")
-        and words.has(template.label, "ended")
+        and words.has(template.label, kind)
         for line in template.line.tolist()
     ]
 

@@ -13,8 +13,8 @@ from runlake_ingest.vocabulary import words
 Rows = NDArray[np.int64]
 
 UNFINISHED_NUMBER = r"[-+]?(?:\d[\d,.]*(?:[eE][-+]?\d*)?|\.\d*)[A-Za-z]*"
-# A character of a drawn bar. A Windows console may have turned it into others, or into `?`.
-DRAWN = "[^ ->@-~]"
+# A character of a drawn bar. A Windows console may have turned it into others, `?` or `=`.
+DRAWN = "[^ -<>@-~]"
 _TQDM_END = r"(?:[\d?] ?[A-Za-z]*/s|\ds/[A-Za-z]+)(?:, [^\[\]\r]*(?:\[[^\[\]\r]*\][^\[\]\r]*)*)?\]"
 _AFTER_BAR = rf"(\[[\d:]+(?:<[\d:?]+)?, +[\d.kM]*{_TQDM_END}) *([^\s,])"
 _SLURM = r"slurmstepd(?:-[\w.-]+)?: error: |srun: (?:error|Job step)"
@@ -26,7 +26,7 @@ _INTRUDER = (
 _BEFORE_INTRUDER = rf"^((?:[^/\r]|[^\r]/[\d ]|\w/[A-Za-z]+[ :,=\]])*?[\w%.|)\]}}] ?)({_INTRUDER})"
 _GLUED = rf"(?:/s|s/[A-Za-z]+)(?:, .*)?\] *\S|.(?:{_INTRUDER}|{_SLURM})"
 SEVERAL_PIECES = rf"[\r\x08]|{_GLUED}"
-_RECORD = rf"\[?(?:{'|'.join(words.entries('opens_record'))})[ :=#\[]*\d"
+_RECORD = rf"(?:\[?(?:{'|'.join(words.entries('opens_record'))})[ :=#\[]*\d|\[\d{{3}}\] )"
 _UNENDED = rf"(?i)^ *{_RECORD}.*\d\.\d.*{_RECORD}.*\d\.\d.*{_RECORD}"
 # Shorter lines than this are not searched for records that lack their line ends.
 _SEVERAL_RECORDS = 160

@@ -127,3 +127,8 @@ def test_a_launch_one_interval_from_the_start_is_a_new_run(first, second, settin
     path.write_text(settings[0] + dicts(first) + settings[1] + dicts(second))
     runs = [point.run for point in read_points(path) if point.key == "loss"]
     assert runs == [0] * len(first) + [1] * len(second)
+
+
+def test_an_epoch_that_goes_back_unannounced_is_doubted(tmp_path):
+    (tmp_path / "job.out").write_text(dicts([0.2, 0.4, 0.6, 0.8, 0.5, 0.7]))
+    assert [doubt.kind for doubt in read(tmp_path / "job.out").runs[0].details.doubts] == ["launch"]

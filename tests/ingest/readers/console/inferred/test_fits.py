@@ -115,3 +115,14 @@ def test_a_search_has_a_run_for_each_candidate_whatever_the_order_of_its_folds(l
         "[CV 1/2] END ....depth=3, kind=a;, score=0.500 total time=   0.2s\n"
     )
     assert summaries(path) == [[0.5, 0.25], [0.75, 1.0]]
+
+
+def test_a_training_that_starts_again_is_a_run_though_its_scores_are_the_same(log):
+    path = log("An earlier version\n" + "Starting the training\nTest accuracy: 0.5, AUC: nan\n" * 2)
+    assert (len(runs(path)), doubts(path)) == (2, [])
+
+
+def test_a_baseline_beside_a_curve_is_a_run_of_its_own(log):
+    curve = "epoch 1 loss 2.5\nepoch 2 loss 1.5\ntest accuracy: 0.75\n"
+    path = log(f"Fitting Lasso\ntest accuracy: 0.25\n{curve}Fitting SVM\ntest accuracy: 0.5\n")
+    assert summaries(path) == [[0.25], [0.5], [0.75, 2.5, 1.5]]

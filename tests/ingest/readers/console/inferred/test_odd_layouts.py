@@ -186,3 +186,32 @@ def test_a_folds_report_stays_with_its_fold(tmp_path):
 def test_an_outcome_above_its_history_is_a_summary(curves):
     found = curves("Final test accuracy: 0.5\n" + each("epoch {e} [loss, gain]: [{x}, 0.{e}]\n"))
     assert (found["summary Final test accuracy"], found["train loss"]) == ([(None, 0.5)], FALLING)
+
+
+def test_steps_in_thousands_get_their_even_spacing(curves):
+    steps = range(250, 4001, 250)
+    shown = (step if step < 1000 else f"{step / 1000:.0f}K" for step in steps)
+    found = curves("".join(f"step:{step} loss:{30 - n}.5\n" for n, step in enumerate(shown)))
+    assert [step for step, _ in found["train loss"]] == list(steps)
+
+
+def test_a_run_that_logs_less_often_is_no_resume(tmp_path):
+    steps = (1, 2, 3, 4, 5, 6, 5, 10, 15)
+    lines = (f"step {step} loss {20 - n}.5\n" for n, step in enumerate(steps))
+    (tmp_path / "fit.log").write_text("".join(lines))
+    assert [p.run for p in read_points(tmp_path / "fit.log")] == [0] * 6 + [1] * 3
+
+
+def test_a_keras_bar_of_equals_signs_gives_only_the_epochs_result(curves):
+    epoch = "Epoch {e}/3\n1/2 ===== 1s 9ms/step - loss: 9.5\n2/2 ===== 2s 9ms/step - loss: {x}\n"
+    assert curves(each(epoch)) == {"train loss": FALLING}
+
+
+def test_names_and_numbers_between_commas(curves):
+    assert curves(each("epoch,{e},loss,{x},gain,0.{e}\n"))["train loss"] == FALLING
+
+
+def test_one_epoch_that_opens_twice_is_two_launches(tmp_path):
+    launch = "epoch 0\n" + "".join(f"batch {n} loss {9 - n}.{{0}}\n" for n in range(4))
+    (tmp_path / "fit.log").write_text(launch.format(5) + launch.format(25))
+    assert [p.run for p in read_points(tmp_path / "fit.log")] == [0] * 4 + [1] * 4

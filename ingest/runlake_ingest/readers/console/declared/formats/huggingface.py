@@ -24,6 +24,11 @@ from runlake_ingest.readers.console.declared.formats.hf_survey import (
 from runlake_ingest.readers.console.declared.matching import Found
 from runlake_ingest.readers.shared.hf_keys import eval_sets
 
+_ASSUMED = (
+    "That was taken as a resume, though no line says so, and the earlier points from there on "
+    "are in `superseded`. If it is a new run, part them with `runlake split`"
+)
+
 
 class HuggingFace(Logic):
     also_reads = "logging[_-]"
@@ -166,12 +171,19 @@ class HuggingFace(Logic):
     def _number(self, launches: list[Section]) -> None:
         """Number the training dicts. A launch goes on from the last dict of an earlier epoch."""
         epochs: list[float] = []
+        printed: set[int] = set()
         closed_at = -math.inf
         for section in launches:
             train, copies = section.training()
             begins = 0 if section.starts_over() else section.dicts[0].epoch
             # A training that came to its end is not resumed from before that.
-            epochs = [epoch for epoch in epochs if closed_at <= begins > epoch]
+            kept = [epoch for epoch in epochs if closed_at <= begins > epoch]
+            is_new = section.dicts[0].text_hash not in printed and "resume" not in section.hints
+            if is_new and 0 < len(kept) < len(epochs):
+                seen = f"the epoch goes from {epochs[-1]:g} back to {begins:g}"
+                self.log.doubt("launch", f"{seen}. {_ASSUMED}", at=section.dicts[0].line)
+            epochs = kept
+            printed.update(entry.text_hash for entry in section.dicts)
             closed_at = next((d.epoch for d in section.dicts if d.kind == "closing"), -math.inf)
             for entry in train:
                 epochs.append(entry.epoch)

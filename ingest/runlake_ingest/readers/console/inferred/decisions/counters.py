@@ -9,6 +9,7 @@ from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.statement import UNNAMED, Field
 from runlake_ingest.readers.console.inferred.template import Counter, Template
 from runlake_ingest.steps import choice
+from runlake_ingest.steps.records import unrounded
 from runlake_ingest.text import times
 from runlake_ingest.vocabulary import words
 from runlake_ingest.vocabulary.keys import Measure, Role
@@ -56,7 +57,9 @@ def _with_unknown_counters(template: Template) -> Template:
 
 def _counted(template: Template) -> Template:
     epochs = [c for c in template.printed_epochs if np.nanmax(c.at, initial=0) < _HIGHEST_EPOCH]
-    steps = [c for c in template.printed_steps if _may_count(c)]
+    if sum(c.role == Role.EPOCH for c in epochs) > 1:  # Beside an epoch, `ep` counts episodes.
+        epochs.sort(key=lambda counter: words.has(counter.word, "maybe_episode"))
+    steps = [_exact(c) for c in template.printed_steps if _may_count(c)]
     lengths = [c for c in steps if _is_of_each_episode(c, steps)]
     steps = [_counting_up(c) for c in steps if c not in lengths]
     epoch = _counting_up(epochs[0]) if epochs else None
@@ -80,6 +83,13 @@ def _may_count(counter: Counter) -> bool:
     is_bare = counter.trust == UNNAMED and counter.total is None
     is_clock = is_bare and times.in_number(counter.at.min()) is not None
     return bool(counter.at.max() < _HIGHEST_STEP and not is_clock)
+
+
+def _exact(counter: Counter) -> Counter:
+    if not counter.is_rounded:
+        return counter
+    launches = np.split(counter.at, np.flatnonzero(np.diff(counter.at) < 0) + 1)
+    return replace(counter, at=np.concatenate([unrounded(steps, 1_000) for steps in launches]))
 
 
 def _counting_up(counter: Counter) -> Counter:

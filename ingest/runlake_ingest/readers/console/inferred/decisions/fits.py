@@ -14,7 +14,7 @@ from runlake_ingest.readers.console.inferred.decisions.main_lines import MainLin
 from runlake_ingest.readers.console.inferred.decisions.scores import Score
 from runlake_ingest.readers.console.inferred.fit import Fit, Point
 from runlake_ingest.readers.console.inferred.scanning.models import Mention
-from runlake_ingest.readers.console.inferred.template import END, Template, training_ends
+from runlake_ingest.readers.console.inferred.template import END, Template, training_notices
 from runlake_ingest.vocabulary.keys import Measure
 
 # A recap may round a score to two decimals.
@@ -31,13 +31,15 @@ class _Draft(NamedTuple):
     is_assumed: bool
 
 
-def find_fits(scores: list[Score], mentions: list[Mention], openings: Ints) -> list[Fit]:
-    """`openings` are the lines at which the program may have started."""
+def find_fits(
+    scores: list[Score], mentions: list[Mention], openings: Ints, begun: Ints
+) -> list[Fit]:
+    """`openings` are the lines at which the program may have started, and `begun` a training."""
     fits: list[Fit] = []
     made: dict[str, int] = defaultdict(int)
     openings = np.setdiff1d(openings, [score.line for score in scores])
     for launch, start, end in _launches(scores, openings.tolist()):
-        drafts = _drafts(launch)
+        drafts = _drafts(launch, sorted(begun.tolist()))
         for draft in drafts:
             made[draft.model] += 1
             slot = f"{draft.model} {made[draft.model]}".removesuffix(" 1").strip()
@@ -61,7 +63,7 @@ def are_no_curve(fits: list[Fit], main: MainLines, templates: list[Template]) ->
     learns = -main.trend if main.field.measure == Measure.LOSS else abs(main.trend)
     fewest = _FEWEST_IN_A_CURVE.get(main.field.measure, 0)
     is_curve = len(main.line) >= fewest and learns > (0.7 if len(main.line) < 4 * fewest else 0.4)
-    return not is_curve or 2 * len(training_ends(templates)) > len(main.line)
+    return not is_curve or 2 * len(training_notices(templates, "ended")) > len(main.line)
 
 
 def _untold(fits: list[Fit]) -> set[int]:
@@ -84,19 +86,21 @@ def _launches(scores: list[Score], openings: list[int]) -> Iterator[tuple[list[S
         yield launch, start, END
 
 
-def _drafts(launch: list[Score]) -> list[_Draft]:
-    """A model is fitted again where its first print comes again, other than for the next fold."""
+def _drafts(launch: list[Score], begun: list[int]) -> list[_Draft]:
+    """A model is fitted again where a print comes again, after a start or as its first one."""
     drafts: list[_Draft] = []
     current: dict[str, _Draft] = {}
     latest = None
     for score in launch:
         draft = current.get(score.model)
-        if _is_recap(score, draft, drafts):
-            continue
         earlier = draft.prints.get(score.print) if draft else None
-        opens = draft is None or score.print == next(iter(draft.prints))
-        if draft is None or (opens and earlier and not score.is_next_fold(earlier[-1])):
-            is_assumed = draft is not None and draft is latest
+        is_again = bool(earlier and not score.is_next_fold(earlier[-1]))
+        since = earlier[-1].line if earlier else score.line
+        is_retrained = is_again and bisect_right(begun, since) < bisect_right(begun, score.line)
+        if not is_retrained and _is_recap(score, draft, drafts):
+            continue
+        if draft is None or is_retrained or (is_again and score.print == next(iter(draft.prints))):
+            is_assumed = draft is not None and draft is latest and not is_retrained
             draft = current[score.model] = _Draft(score.model, {}, is_assumed)
             drafts.append(draft)
         draft.prints.setdefault(score.print, []).append(score)
@@ -113,7 +117,7 @@ def _is_recap(score: Score, own: _Draft | None, drafts: list[_Draft]) -> bool:
         (said[-1].key, said[-1].split) == (score.key, score.split)
         and (said[-1].label == score.label or not (said[-1].label and score.label))
         and not score.is_next_fold(said[-1])
-        and (said[-1].value == score.value or _is_restated(score, said[-1]))
+        and (repr(said[-1].value) == repr(score.value) or _is_restated(score, said[-1]))
         for said in (own.prints.values() if own else ())
     )
 

@@ -36,6 +36,10 @@ class Score(NamedTuple):
     def print(self) -> tuple[object, ...]:
         return self.key, self.split, self.label
 
+    def of(self, mention: Mention) -> "Score":
+        key = self.key.replace(mention.spelling, "").strip(" -_()").removesuffix(" for") or self.key
+        return self._replace(key=key, model=mention.name, names_model=mention.line == self.line)
+
     def is_next_fold(self, earlier: "Score") -> bool:
         is_unnumbered = words.has(self.key, "repetition") and self.fold == earlier.fold
         return is_unnumbered or (self.fold[1] > earlier.fold[1] and earlier.fold[0] >= 0)
@@ -107,12 +111,6 @@ def _with_folds(scores: list[Score], templates: list[Template]) -> list[Score]:
 def with_models(scores: list[Score], mentions: list[Mention]) -> list[Score]:
     """Each score is of the model named last. A file's only model has no name."""
     lines = [mention.line for mention in mentions]
-    named = []
-    for score in scores:
-        if above := bisect_right(lines, score.line):
-            line, model, spelling = mentions[above - 1]
-            key = score.key.replace(spelling, "").strip(" -_()")
-            key = key.removesuffix(" for") or score.key
-            score = score._replace(key=key, model=model, names_model=line == score.line)
-        named.append(score)
+    above = (bisect_right(lines, score.line) for score in scores)
+    named = [s.of(mentions[n - 1]) if n else s for s, n in zip(scores, above, strict=True)]
     return named if len({score.model for score in named} - {""}) > 1 else scores

@@ -7,7 +7,7 @@ from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.vocabulary import words
 
-_FAMILY = words.pattern("model_family", gap="[ _-]?")
+_FAMILY = words.pattern("model_family", "network", gap="[ _-]?")
 # With the rest of its word, as in `price_RandomForestRegressor`, but not as a part of a path.
 _MODEL = rf"(?i)(?<![\w/\\.])(?:\w+_)?(?:{_FAMILY})\w*(?![\w/\\]|\.\w)"
 _SUFFIX = f"(?:{words.pattern('model_suffix')})$"
@@ -19,6 +19,10 @@ class Mention(NamedTuple):
     # The same for all spellings of one model.
     name: str
     spelling: str
+
+
+def is_network(spelling: str) -> bool:
+    return re.search(f"(?i){words.pattern('network')}", spelling) is not None
 
 
 def mentions(block: Block) -> list[Mention]:

@@ -53,6 +53,8 @@ class _Pieces:
     statement: Statement
     # Each holds line, rank, time and repeat, then each counter and its total, then each field.
     columns: list[list[NDArray[Any]]] = field(default_factory=list)
+    # The words of the counters that some line gave in thousands.
+    rounded: set[str] = field(default_factory=set)
 
 
 def sieve() -> Sieve:
@@ -162,6 +164,7 @@ class Survey:
         if any(new.real > old.real for new, old in pairs):
             fields = tuple(new if new.real else old for new, old in pairs)
             pieces.statement = replace(statement, fields=fields)
+        pieces.rounded.update(slot.word for slot in statement.counters if slot.scale > 1)
         self.found_measure |= statement.has_measure
         pieces.columns.append([joined([column]) for column in _columns(batch, block)])
 
@@ -218,7 +221,8 @@ def _template(pieces: _Pieces) -> Template:
     for slot in statement.counters:
         at, total, *rest = rest
         known = total if (total < _HIGHEST_TOTAL).all() else None
-        counters[slot.role].append(Counter(at, known, slot.trust, slot.word))
+        is_rounded = slot.word in pieces.rounded
+        counters[slot.role].append(Counter(at, known, slot.trust, slot.word, is_rounded=is_rounded))
     return Template(
         statement.label,
         statement.split,

@@ -148,7 +148,7 @@ def _take_counter(match: re.Match[str], counters: list[tuple[int, CounterSlot]])
     is_nth_epoch = word == "e" or word in words.entries("nth_epoch")
     role = named.role if named else Role.EPOCH if is_nth_epoch else Role.STEP
     epoch = role in (Role.EPOCH, Role.ROUND)
-    stands_alone = not re.search(r"[A-Za-z] ?$", before)
+    stands_alone = not re.search(rf"(?<!{ANY})[A-Za-z] ?$", before)
     per = re.search(r"(?i)\b(?:m?s|secs?|time)/$", before) and not word.endswith("s")
     if re.search(_BEST_SO_FAR, before):
         return "|"  # In `acc 0.8, best 0.9 at step 400`, the counter is the best one's.

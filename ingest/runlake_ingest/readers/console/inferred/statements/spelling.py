@@ -51,6 +51,8 @@ _SPELLINGS = (
         r"\1 \2\3",
     ),
     (rf"(?:{WHOLE}-)?({WHOLE}(?:/{WHOLE})?)(epoch|batch|iter|step)\b(?!/)", r" \2 \1 "),
+    # Names and numbers in turn, with nothing but commas between them.
+    (rf"(?:^|(?<={ANY}),)([A-Za-z]\w*),(?=-?{ANY}(?:,[A-Za-z]|$))", r" | \1: "),
     (rf"\bUpd?\. (?={WHOLE})", "update "),
     (rf"({ANY})[\[(](s|sec|ms)[\])]", r"\1\2"),
     # The split after its number.
