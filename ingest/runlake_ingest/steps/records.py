@@ -35,4 +35,4 @@ def unrounded(steps: Floats, unit: int) -> Floats:
         low = np.ceil(np.max(steps - slack - pace * places) / pace)
         high = np.floor(np.min(steps + slack - pace * places) / pace)
         found += [(first + places) * float(pace) for first in range(int(low), int(high) + 1)[:2]]
-    return found[0] if len(found) == 1 else steps
+    return np.asarray(found[0], float) if len(found) == 1 else steps

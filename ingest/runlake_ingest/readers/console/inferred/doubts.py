@@ -153,7 +153,7 @@ def _is_crowded(series: Series) -> bool:
     moments, values = series.moments[series.rows], series.values[series.rows]
     rivals = (np.diff(moments) == 0) & (np.abs(np.diff(values)) > 0)
     is_one_rank = not np.ptp(series.template.rank)
-    return is_one_rank and np.count_nonzero(rivals) >= max(_FEWEST_LINES, len(values) / 3)
+    return is_one_rank and int(rivals.sum()) >= max(_FEWEST_LINES, len(values) / 3)
 
 
 def _about_mixture(stage: Stage) -> Iterator[Doubt]:

@@ -209,9 +209,3 @@ def test_a_keras_bar_of_equals_signs_gives_only_the_epochs_result(curves):
 
 def test_names_and_numbers_between_commas(curves):
     assert curves(each("epoch,{e},loss,{x},gain,0.{e}\n"))["train loss"] == FALLING
-
-
-def test_one_epoch_that_opens_twice_is_two_launches(tmp_path):
-    launch = "epoch 0\n" + "".join(f"batch {n} loss {9 - n}.{{0}}\n" for n in range(4))
-    (tmp_path / "fit.log").write_text(launch.format(5) + launch.format(25))
-    assert [p.run for p in read_points(tmp_path / "fit.log")] == [0] * 4 + [1] * 4

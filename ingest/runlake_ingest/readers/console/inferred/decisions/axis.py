@@ -103,9 +103,6 @@ def find_axis(main: MainLines, templates: list[Template], marks: Marks) -> Axis:
         if counter.total is None and epoch and epochs.starts_again(counter.at, epoch.at):
             counter = replace(counter, total=_stated_length(counter, others))
         openings = by_epoch.line if by_epoch and not by_epoch.closes else None
-        if openings is not None and epoch and not epoch.moves:
-            # Each names the same epoch, so the counter's next pass is no next epoch.
-            marks = marks._replace(starts=np.union1d(marks.starts, openings))
         axis = _by_steps(main, counter, epoch, marks)
         return replace(axis, heading=by_step, epoch_openings=openings)
     if epoch is not None and once_an_epoch and (epoch.at % 1 == 0).all():

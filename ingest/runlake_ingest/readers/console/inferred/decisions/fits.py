@@ -95,8 +95,7 @@ def _drafts(launch: list[Score], begun: list[int]) -> list[_Draft]:
         draft = current.get(score.model)
         earlier = draft.prints.get(score.print) if draft else None
         is_again = bool(earlier and not score.is_next_fold(earlier[-1]))
-        since = earlier[-1].line if earlier else score.line
-        is_retrained = is_again and bisect_right(begun, since) < bisect_right(begun, score.line)
+        is_retrained = draft is not None and _is_retrained(score, draft, begun)
         if not is_retrained and _is_recap(score, draft, drafts):
             continue
         if draft is None or is_retrained or (is_again and score.print == next(iter(draft.prints))):
@@ -106,6 +105,15 @@ def _drafts(launch: list[Score], begun: list[int]) -> list[_Draft]:
         draft.prints.setdefault(score.print, []).append(score)
         latest = draft
     return drafts
+
+
+def _is_retrained(score: Score, draft: _Draft, begun: list[int]) -> bool:
+    """Whether a training began since the score was last given, in whatever words."""
+    alike = (said[-1] for said in draft.prints.values() if said[0].key.lower() == score.key.lower())
+    last = max(alike, key=lambda other: other.line, default=None)
+    if last is None or score.is_next_fold(last):
+        return False
+    return bisect_right(begun, last.line) < bisect_right(begun, score.line)
 
 
 def _is_recap(score: Score, own: _Draft | None, drafts: list[_Draft]) -> bool:

@@ -148,7 +148,9 @@ class Survey:
     def _find_openings(self, block: Block, before_results: int) -> None:
         if self._opening is None:
             first = without_heads(block.text[: min(before_results, _OPENING_ROWS)]).to_pylist()
-            phrases = (re.search(r"[^\W\d]{2}[^\d\\]{8,80}", text[:200]) for text in first)
+            # A path may change from launch to launch.
+            texts = (re.sub(r"\S*[/\\]\S*", "0", text[:200]) for text in first)
+            phrases = (re.search(r"[^\W\d]{2}\D{8,80}", text) for text in texts)
             self._opening = next((phrase[0].strip() for phrase in phrases if phrase), "")
         if self._opening:
             found = block.matching(rf"\Q{self._opening}\E")
