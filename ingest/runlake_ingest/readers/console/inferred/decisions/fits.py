@@ -109,7 +109,12 @@ def _drafts(launch: list[Score], begun: list[int]) -> list[_Draft]:
 
 def _is_retrained(score: Score, draft: _Draft, begun: list[int]) -> bool:
     """Whether a training began since the score was last given, in whatever words."""
-    alike = (said[-1] for said in draft.prints.values() if said[0].key.lower() == score.key.lower())
+    alike = (
+        other
+        for *_, other in draft.prints.values()
+        if other.key.lower() == score.key.lower()
+        if len({other.split, score.split} - {None, "eval"}) < 2
+    )
     last = max(alike, key=lambda other: other.line, default=None)
     if last is None or score.is_next_fold(last):
         return False
