@@ -33,6 +33,7 @@ _SHORT_BLOCK_BYTES = 512 * 1024
 _PAGE_BYTES = 32 * 2**20
 # Small files of these kinds are mostly names: pickles, Parquet, SQLite and zip.
 _BINARY = (b"\x80", b"PAR1", b"SQLite format 3\0", b"PK\x03\x04")
+_FEW_CONTROLS = 20
 _CAPITALS = re.compile(r"(?i)\.(?:[ct]sv|jsonl?|ndjson|ya?ml|toml|ini|txt|log|out|err)\Z")
 
 T = TypeVar("T")
@@ -90,6 +91,8 @@ class Source:
         # A crash can leave runs of NUL in a log, so they do not count against it.
         sample = _decode(self.head[:8192]).replace("\0", "")
         odd = sum(sample.count(character) for character in "\x01\x02\x03\x04\x05\x06\x10\x12")
+        if odd > max(_FEW_CONTROLS, len(sample) * 0.01):
+            return False  # Protocol buffers and object files are mostly names.
         # Text in another encoding has many bytes that cannot be decoded, but none of those.
         odd += sample.count("\ufffd") if odd or "\n" not in sample else 0
         return bool(sample) and odd <= len(sample) * 0.2 and not self.head.startswith(_BINARY)

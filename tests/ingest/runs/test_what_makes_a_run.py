@@ -1,5 +1,8 @@
 """A run needs evidence that something was trained, evaluated or started, or the user's word."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from support import ingested, rows
@@ -97,3 +100,22 @@ def test_an_output_folder_may_be_called_train(tmp_path, logs):
 def test_a_placeholder_is_no_evidence(tmp_path, logs):
     event_file(logs / "lightning_logs/version_0", [{"step": 0, "hp_metric": -1}])
     assert names(ingested(tmp_path, logs)) == []
+
+
+def test_datasets_and_other_programs_files_neither_fail_nor_become_runs(tmp_path, logs):
+    films = [f"{n},Return of the Score {n} ({1950 + n}),Drama" for n in range(1, 30)]
+    mail = "From a@example.org Mon Jan  5 10:00:00 2026\nX-Spam-Status: score=0.{0} required=5\n\n"
+    files = {
+        "films.csv": "\n".join(["id,title,genre", '0,"Loss, The (1949)",Drama', *films, ""]),
+        "inbox.txt": "".join(mail.format(n) for n in range(1, 30)),
+        "Dockerfile": "FROM base\nRUN python src/train.py\nEXPOSE 8000\n",
+        "graph.meta": "".join(f"\n\x12\x04step {n}\x12\x04 loss: 0.{n}" for n in range(99, 1, -1)),
+    }
+    for name, text in files.items():
+        write(logs / name, text)
+    with closing(sqlite3.connect(logs / "shop.db")) as database:
+        database.execute("create table orders (item)")
+    with open(logs / "shop.db", "ab") as file:
+        file.write(b"\r\n")
+    found = rows(ingested(tmp_path, logs), "select status, count(*) from sources group by 1")
+    assert found == [("skipped", 5)]

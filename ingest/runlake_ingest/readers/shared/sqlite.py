@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from posixpath import basename
 from typing import TYPE_CHECKING, Any
 
 from runlake_ingest.errors import Unreadable
@@ -13,8 +14,8 @@ if TYPE_CHECKING:
     import sqlite3
 
 _MAGIC = b"SQLite format 3\0"
-# A larger database is copied only if its first pages, which hold its schema, look right.
-_COPIED_UNSEEN = 64 * 2**20
+# Of a larger database only the first pages, which hold its schema, are searched.
+_SEARCHED = 64 * 2**20
 _SCHEMA_BYTES = 4 * 2**20
 _LARGEST_PAGE = 65536
 
@@ -23,10 +24,11 @@ def may_hold(source: Source, column: str) -> bool:
     """Whether the file is a database that may have a column of this name."""
     if not source.head.startswith(_MAGIC):
         return False
-    if source.size <= _COPIED_UNSEEN:
-        return True
     with source.open() as stream:
-        return column.encode() in stream.read(_SCHEMA_BYTES)
+        if column.encode() in stream.read(_SEARCHED if source.size <= _SEARCHED else _SCHEMA_BYTES):
+            return True
+    # A new database has its schema only in its write-ahead log.
+    return source.size <= _SEARCHED and bool(source.sibling(f"{basename(source.path)}-wal"))
 
 
 @contextmanager

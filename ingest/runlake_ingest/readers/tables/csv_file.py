@@ -71,7 +71,10 @@ class _CsvFile:
         if self._report_whole and self._held:
             self._report_whole(self._held, self._source, self._out)
         if not self._out.logs and self._fault:
-            raise Unreadable(self._fault)
+            # Any line of words above a number looks like a header with spaces between its names.
+            is_sure = self._dialect.separator == self._dialect.delimiter
+            is_sure = is_sure or bool(counters_among(self._dialect.names))
+            raise Unreadable(self._fault) if is_sure else NotARun(self._fault)
         if not (self._held or (self._is_chart and self._out.logs)):
             self._table.finish()
 

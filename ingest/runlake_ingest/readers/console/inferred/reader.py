@@ -1,5 +1,6 @@
 """Any text whose print statements repeat a training metric."""
 
+import csv
 import re
 
 from runlake_ingest.errors import NotARun
@@ -15,6 +16,7 @@ _NO_LOG = (
     r"(?:\.(?:in|tp|tmpl|template|j2|jinja2?|orig|bak))?$"
     r"|^(?:readme|changelog|changes|license|makefile|dockerfile)(?:\.\w+)?$"
 )
+_MAILBOX = r"From \S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) .*\n[\w-]+: "
 
 
 def _claims(source: Source) -> bool:
@@ -33,14 +35,22 @@ def _is_data(head: str) -> bool:
     if all(line.startswith('{"') and line.rstrip().endswith("}") for line in lines):
         return True
     titled = not re.search(r"\d\.\d|[:=] ?\d", lines[0])
-    counts = ({line.count(separator) for line in lines} for separator in ",;\t")
-    return titled and any(len(count) == 1 and 0 not in count for count in counts)
+    return titled and any(_is_table(lines, separator) for separator in ",;\t")
+
+
+def _is_table(lines: list[str], separator: str) -> bool:
+    """A quoted cell may hold separators and line ends, so the last row may be cut."""
+    rows = list(csv.reader((line.replace("\r", "") for line in lines), delimiter=separator))
+    widths = {len(row) for row in rows[: -1 if len(rows) < len(lines) else None]}
+    return len(widths) == 1 and 1 not in widths
 
 
 def _is_document(head: str) -> bool:
     if re.match(r"\s*\{\s*\"(?:cells|metadata|nbformat)\"|\s*[\[{]\s*\n\s+[\"{]", head):
         # A log may open with its settings as JSON; a JSON document never leaves the braces.
         return not re.search(r"\n[^\s\]}]", head.lstrip())
+    if re.match(_MAILBOX, head):
+        return True
     headings = len(re.findall(r"\n\n#{1,3} [A-Z][^\n#]*\n", head))
     return headings >= 2 and "\n```" in head
 

@@ -22,6 +22,9 @@ _RARE = 3
 _MARKS = shapes.WHOLE_MARK + shapes.REAL_MARK
 _ARRAY = re.compile(rf"[^{_MARKS}]{{0,40}}+(?>[{_MARKS}][\s,;-]*+){{16,}}+[^{_MARKS}]{{0,40}}")
 _FREE_ARRAYS = 30
+# Until some shape repeats a named fraction, the text may be prose, whose lines are all rare.
+_NAMED_FRACTION = re.compile(rf"[^\W\d][\s:=]+-?{shapes.REAL_MARK}")
+_FREE_SENTENCES = 300
 
 
 class Alike(NamedTuple):
@@ -37,6 +40,7 @@ class Sorter:
     """`in_names` gives the slots of a shape whose digits are text: `top1` is not `top5`.
 
     Once many shapes have been seen, a rare new one is passed over unless it `is_promising`.
+    Arrays and prose run out of looks sooner.
     """
 
     def __init__(
@@ -46,17 +50,21 @@ class Sorter:
         self._is_promising = is_promising
         self._numbered: dict[str, tuple[str, list[str]]] = {}
         self._given: set[str] = set()
-        self._looks = self._arrays = 0
+        self._looks = self._arrays = self._sentences = 0
+        self._may_be_prose = True
 
     def sort(self, lines: pa.StringArray) -> Iterator[Alike]:
         encoded, texts, first = shapes.of_lines(lines)
         numbers = _values(texts)
         known = encoded.dictionary.to_pylist()
+        if self._may_be_prose:
+            repeated = np.flatnonzero(np.bincount(encoded.indices.to_numpy()) >= _RARE)
+            self._may_be_prose = not any(_NAMED_FRACTION.search(known[code]) for code in repeated)
         for code, found in rows_by_code(encoded.indices.to_numpy(), len(known)):
             count = int(first[found[0] + 1] - first[found[0]])
             if count > shapes.MOST_SLOTS:
                 continue
-            if known[code] not in self._numbered and not self._deserves_look(known[code], found):
+            if known[code] not in self._numbered and not self._is_admitted(known[code], found):
                 continue
             for shape, rows in self._spelled(known[code], found, texts, first):
                 if shape not in self._given:
@@ -69,14 +77,20 @@ class Sorter:
             self._numbered.clear()
             self._given.clear()
 
-    def _deserves_look(self, shape: str, rows: Ints) -> bool:
+    def _is_admitted(self, marked: str, rows: Ints) -> bool:
         if len(rows) >= _RARE:
             return True
-        is_free = self._looks <= _FREE_LOOKS
-        if _ARRAY.fullmatch(shape):
+        if _ARRAY.fullmatch(marked):
             self._arrays += 1
-            is_free &= self._arrays <= _FREE_ARRAYS
-        return is_free or self._is_promising(shape)
+            return self._arrays <= _FREE_ARRAYS or self._is_promising(marked)
+        if self._may_be_prose and not _NAMED_FRACTION.search(marked):
+            self._sentences += 1
+            is_share = "%" in marked and self._is_promising(marked)
+            return self._sentences <= _FREE_SENTENCES or is_share
+        return self._deserves_look(marked, rows)
+
+    def _deserves_look(self, shape: str, rows: Ints) -> bool:
+        return len(rows) >= _RARE or self._looks <= _FREE_LOOKS or self._is_promising(shape)
 
     def _spelled(
         self, marked: str, found: Ints, texts: pa.StringArray, first: Ints
