@@ -17,7 +17,7 @@ import event_files
 from curves import START, settings
 from measure import RUNLAKE, Bench, Timing, agree
 from ray_cluster import ray_cluster
-from versus import SMALL_QUERY
+from versus import SMALL_QUERY, time_small_query
 from workloads import METRICS, SCALE_STEPS, made
 
 MEMORY_MIB = 1.5e9 / 2**20
@@ -48,7 +48,6 @@ status = main(sys.argv[1:])
 print(*taken)
 sys.exit(status)
 """
-_BARE_DUCKDB = "import duckdb; duckdb.sql('select 1').fetchall()"
 _COUNTS = "select (select count(*) from runs), (select count(*) from metrics)"
 
 
@@ -126,7 +125,7 @@ def many_runs(bench: Bench) -> None:
         agree(bench.answer(warehouse, _COUNTS), [[runs, points]], "many runs")
         _report_ingest(bench, f"Ingest of {runs:,} small runs", ingests[runs])
         if runs != some:
-            _small_query(bench, warehouse, runs)
+            time_small_query(bench, warehouse, f"A small query on {runs:,} runs")
             costs[runs] = dict(_small_changes(bench, source, warehouse, runs))
     ratio = ingests[many].seconds / ingests[some].seconds
     bench.report("Ten times the runs", f"{ratio:.1f} times the time", "at most 11", ratio <= 11)
@@ -165,14 +164,6 @@ def _name(seed: int) -> str:
 def _report_ingest(bench: Bench, what: str, timing: Timing) -> None:
     figures = f"{timing.seconds:.1f} s, {timing.peak_mib:.0f} MiB"
     bench.report(what, figures, "at most 1.5 GB", timing.peak_mib <= MEMORY_MIB)
-
-
-def _small_query(bench: Bench, warehouse: Path, runs: int) -> None:
-    times = 7 * bench.repeats
-    ours = bench.query(warehouse, SMALL_QUERY, times).seconds
-    bare = bench.time(sys.executable, "-c", _BARE_DUCKDB, times=times).seconds
-    figures = f"{ours:.3f} s against bare DuckDB's {bare:.3f} s: {ours / bare:.2f} times"
-    bench.report(f"A small query on {runs:,} runs", figures, "at most 1.2", ours <= 1.2 * bare)
 
 
 def _spread(runs: int, offset: int = 0) -> list[int]:

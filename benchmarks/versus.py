@@ -138,15 +138,19 @@ def mlflow(bench: Bench) -> None:
 
 
 def small_query(bench: Bench) -> None:
-    _, warehouse = bench.ingest(made(bench.work, "events"), times=1)
-    times = 7 * bench.repeats
-    ours = bench.query(warehouse, SMALL_QUERY, times)
-    bare = bench.time(
-        sys.executable, "-c", "import duckdb; duckdb.sql('select 1').fetchall()", times=times
-    )
-    ratio = ours.seconds / bare.seconds
-    figures = f"{ours.seconds:.3f} s against {bare.seconds:.3f} s: {ratio:.2f} times"
-    bench.report("A small query, against DuckDB's `select 1`", figures, "at most 1.2", ratio <= 1.2)
+    time_small_query(bench, bench.ingest(made(bench.work, "events"), times=1)[1], "A small query")
+
+
+def time_small_query(bench: Bench, warehouse: Path, what: str) -> None:
+    """In turns, since the machine's speed drifts by more than the two differ."""
+    bare = (sys.executable, "-c", "import duckdb; duckdb.sql('select 1').fetchall()")
+    pairs = [
+        (bench.query(warehouse, SMALL_QUERY, 1).seconds, bench.time(*bare, times=1).seconds)
+        for _ in range(7 * bench.repeats)
+    ]
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    figures = f"{ours:.3f} s against bare DuckDB's {theirs:.3f} s: {ours / theirs:.2f} times"
+    bench.report(what, figures, "at most 1.2", ours <= 1.2 * theirs)
 
 
 _REGEX: dict[str, tuple[str, float | None]] = {"regex_pandas": ("regex + pandas", 6)}

@@ -33,7 +33,7 @@ class JoinedLines:
     def __init__(self, text: pa.StringArray, *, is_ended: bool = False) -> None:
         """`text` holds one string. If it `is_ended`, no line follows its last line feed."""
         self._text = text
-        data = memoryview(text[0].as_buffer())
+        data = memoryview(text.buffers()[2] or b"")[: offsets(text)[1]]
         breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         count = len(breaks) + (not is_ended)
         self.data = data[:-1] if is_ended else data

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from runlake_ingest.model.columns import rows_by_code
 from runlake_ingest.model.points import Ints
-from runlake_ingest.readers.console.declared.extras import CHATTER, MEASURE
+from runlake_ingest.readers.console.declared.extras import CHATTER, MEASURE, PRINT_HINT
 from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.templates.shapes import wordings
@@ -53,7 +53,10 @@ class Leftovers:
         if len(metrics):
             for shape in self._shapes.values():
                 shape.among, shape.since = shape.among + shape.since, 0
-        left = left.take(left.matching(rf"(?i:{MEASURE}).*{FRACTIONAL}|{THREE_NUMBERS}"))
+        # The hint's automaton is built already, which for so many words takes longer than a search.
+        hinted = left.matching(PRINT_HINT)
+        measured = hinted[left.take(hinted).matching(rf"(?i:{MEASURE}).*{FRACTIONAL}")]
+        left = left.take(np.union1d(measured, left.matching(THREE_NUMBERS)))
         if len(left):
             left = left.take(np.delete(np.arange(len(left)), left.matching(self._chatter)))
         if len(left):
