@@ -60,7 +60,10 @@ def in_ascii(text: str) -> str:
     """With plain characters for a typographic minus, an en dash and for full-width digits."""
     if text.isascii():
         return text
-    return re.sub(f"{_ANY_TYPOGRAPHIC}+", lambda found: found[0].translate(_TYPOGRAPHIC), text)
+    # On a long text, these searches are many times as fast as one `translate` or one pattern.
+    for typographic, plain in _TYPOGRAPHIC.items():
+        text = text.replace(chr(typographic), chr(plain))
+    return text
 
 
 def in_text(text: str) -> float | None:

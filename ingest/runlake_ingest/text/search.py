@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from runlake_ingest.text.digit_bounds import bounds
 from runlake_ingest.text.strings import JoinedLines, offsets
 
-# A call from Python costs about as much as compiling this many characters of a pattern, or as
-# Arrow's own calls for this many lines.
+# A call from Python costs about as much as compiling this many characters of a pattern.
 _CHARACTERS_PER_CALL = 2
-_LINES_PER_CALL = 50
+# On varied text a long pattern overflows Arrow's automaton, and is then a hundred times as slow.
+# So the longer it is, the more lines may match before Arrow takes over; at this length, all.
+_LONG_PATTERN = 10_000
 # The default is too little for the automata of the longest patterns.
 _AUTOMATON_BYTES = 32 * 2**20
 # These would mean the ends of the joined text, or match a line feed all the same.
@@ -75,7 +76,8 @@ def found_in_text(text: JoinedLines, pattern: str) -> NDArray[np.bool_]:
     """As `found_in`, for lines that are still one text."""
     found, row = np.zeros(len(text), bool), 0
     if compiled := _compiled(pattern):
-        for _ in range(len(pattern) // _CHARACTERS_PER_CALL + len(text) // _LINES_PER_CALL):
+        calls = len(pattern) // _CHARACTERS_PER_CALL + len(text) * len(pattern) // _LONG_PATTERN
+        for _ in range(calls):
             match = row < len(text) and compiled.search(text.data, int(text.starts[row]))
             if not match:
                 return found

@@ -108,6 +108,7 @@ def test_datasets_and_other_programs_files_neither_fail_nor_become_runs(tmp_path
     files = {
         "films.csv": "\n".join(["id,title,genre", '0,"Loss, The (1949)",Drama', *films, ""]),
         "inbox.txt": "".join(mail.format(n) for n in range(1, 30)),
+        "shop.json": "[\n" + "".join(f'{{"note": "step {n} cost 0.{n}"}},\n' for n in range(1, 9)),
         "Dockerfile": "FROM base\nRUN python src/train.py\nEXPOSE 8000\n",
         "graph.meta": "".join(f"\n\x12\x04step {n}\x12\x04 loss: 0.{n}" for n in range(99, 1, -1)),
     }
@@ -118,4 +119,4 @@ def test_datasets_and_other_programs_files_neither_fail_nor_become_runs(tmp_path
     with open(logs / "shop.db", "ab") as file:
         file.write(b"\r\n")
     found = rows(ingested(tmp_path, logs), "select status, count(*) from sources group by 1")
-    assert found == [("skipped", 5)]
+    assert found == [("skipped", 6)]

@@ -12,10 +12,12 @@ from runlake_ingest.vocabulary import words
 # Code and documents quote logs, but are none.
 _NO_LOG = (
     r"(?i)\.(?:py[ix]?|pxd|ipynb|sh|bash|sbatch|[ch](?:pp|c|u)?|cuh|[jt]sx?|java|go|rs|lua|r|m|jl|sql|css"
+    r"|lean|kt|swift|scala|rb|php|cs|vue|dart|hs|js\.(?:map|download)"
     r"|md|mdx|rmd|rst|tex|adoc|html?|xml|ya?ml|toml|ini|cfg|lock|patch|diff)"
     r"(?:\.(?:in|tp|tmpl|template|j2|jinja2?|orig|bak))?$"
     r"|^(?:readme|changelog|changes|license|makefile|dockerfile)(?:\.\w+)?$"
 )
+_LIST_OF_RECORDS = r'\s*\[\s*\{"[^\n]*\},\s*\{"'
 _MAILBOX = r"From \S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) .*\n[\w-]+: "
 
 
@@ -49,7 +51,7 @@ def _is_document(head: str) -> bool:
     if re.match(r"\s*\{\s*\"(?:cells|metadata|nbformat)\"|\s*[\[{]\s*\n\s+[\"{]", head):
         # A log may open with its settings as JSON; a JSON document never leaves the braces.
         return not re.search(r"\n[^\s\]}]", head.lstrip())
-    if re.match(_MAILBOX, head):
+    if re.match(_MAILBOX, head) or re.match(_LIST_OF_RECORDS, head):
         return True
     headings = len(re.findall(r"\n\n#{1,3} [A-Z][^\n#]*\n", head))
     return headings >= 2 and "\n```" in head
