@@ -75,7 +75,9 @@ class Pairing(NamedTuple):
         if len(own) > 1:
             length = (axis[1] - axis[0]) // (own[1] - own[0])
             if (axis == axis[0] + length * (own - own[0])).all():
-                return np.asarray(axis[0] + length * (counts - own[0]))
+                steps = axis[0] + length * (counts - own[0])
+                # Where steps count from 0, the end of "epoch 0" would be the step before that.
+                return np.where((steps == -1) & (length > 1), 0, steps)
         places = np.searchsorted(own, counts).clip(max=len(own) - 1)
         return axis[places] if (own[places] == counts).all() else None
 

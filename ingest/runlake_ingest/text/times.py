@@ -28,6 +28,15 @@ STAMP = (
 )
 YEAR_FIRST = r"[12]\d{3}[-/][01]\d[-/][0-3]\d[ T_-]\d\d:\d\d:\d\d"
 
+_LINE_START = r"^\W{0,2}(?:[A-Z]{4,7}\W{1,3})?(?:[A-Z][a-z]{2},? )??"
+_YEAR_LAST = (
+    rf"{_LINE_START}(?P<day>(?:{_MONTH}[ /-]+\d\d?,?|\d\d?[ /-]{_MONTH},?|\d\d?[-/.]\d\d?)"
+    r"[ /.-][12]\d{3})[ T:,_-]+(?P<hour>\d\d?)(?P<rest>:\d\d:\d\d.{0,20})|$"
+)
+_CTIME = rf"{_LINE_START}({_MONTH} +\d\d?) (\d\d:\d\d:\d\d) ([12]\d{{3}})\b"
+_HAS_YEAR_LAST = r".{0,25}?(?:\w,?[ /.-][12]\d{3}\D{1,3}\d\d?:\d\d:|:\d\d:\d\d [12]\d{3}\b)"
+_SAMPLE_LINES = 20
+
 _WIDTH = len("2024-01-31 23:59:59.123456")
 _AFTER_SECONDS = (
     r"^.{19}(?:[.,]\d+)? ?(?:(?P<half>[AaPp])[Mm]\b ?)?"
@@ -131,6 +140,23 @@ def year_first(stamps: pa.StringArray) -> Seconds:
         halves = pc.utf8_lower(half).to_numpy(False)
         seconds += _shift(number(11), halves, sign.to_numpy(False), hours, minutes)
     return np.where((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31), seconds, np.nan)
+
+
+def year_last(lines: pa.StringArray) -> Seconds | None:
+    """The times with which lines begin, if a month's name or the days show which is the month."""
+    sample = lines[:: 1 + len(lines) // _SAMPLE_LINES].to_pylist()
+    if not any(text.count(":", 0, 45) > 1 and re.match(_HAS_YEAR_LAST, text) for text in sample):
+        return None
+    lines = pc.replace_substring_regex(lines, _CTIME, r"\1 \3 \2 |")
+    day, hour, rest = pc.extract_regex(lines, _YEAR_LAST).flatten()
+    dated = pc.not_equal(day, "")
+    days = in_cells(day.filter(dated)).seconds if dated.true_count else None
+    if days is None:
+        return None
+    clocks = pc.binary_join_element_wise("1970-01-01 ", pc.utf8_lpad(hour, 2, "0"), rest, "")
+    found = np.full(len(lines), np.nan)
+    found[dated.to_numpy(False)] = days + year_first(clocks.filter(dated))
+    return found
 
 
 def _shift(hour: Any, half: Any, sign: Any, zone_hours: Any, zone_minutes: Any) -> Any:

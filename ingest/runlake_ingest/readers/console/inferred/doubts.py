@@ -19,9 +19,11 @@ from runlake_ingest.vocabulary import words
 from runlake_ingest.vocabulary.keys import Measure, Role
 
 _DRAFT = "`runlake formats draft FILE` prints a format to correct and to give to `ingest --as`"
+_OWN_FORMAT = "To read them, write a format and give it to `ingest --as`"
 # Fewer lines than this are no curve that anyone would miss.
 _FEWEST_LINES = 5
 _FEWEST_MIXED = 10
+_FEWEST_LONG = 3
 
 
 def about_stage(stage: Stage, launches: list[Launch], series: list[Series]) -> Iterator[Doubt]:
@@ -30,6 +32,9 @@ def about_stage(stage: Stage, launches: list[Launch], series: list[Series]) -> I
     yield from _about_phases(stage, series, len(launches) + 1)
     yield from _about_repeats(series)
     yield from _about_mixture(stage)
+    if other := next((s for s in series if s.may_be_foreign), None):
+        seen = f"'{other.key}' has several values before the training begins, so those are `aux`"
+        yield Doubt("launch", f"{seen}. If each is of another model or launch, {_DRAFT}", other.key)
 
 
 def _about_steps(stage: Stage) -> Iterator[Doubt]:
@@ -133,6 +138,8 @@ def _about_repeats(found: list[Series]) -> Iterator[Doubt]:
     seen: set[Template] = set()
     for series in found:
         template, field = series.template, series.field
+        if series.may_be_foreign:
+            continue
         if template in seen or field.measure < Measure.SCORE or len(template) < _FEWEST_LINES:
             continue
         several = f"'{series.key}' has several values at a step"
@@ -213,6 +220,15 @@ def about_unread(survey: Survey, lines_read: int) -> Iterator[Doubt]:
         if count >= max(_FEWEST_LINES, lines_read / 1_000):
             seen = f"{count:,} lines such as '{sample}' hold numbers that were not read"
             yield Doubt("unread", f"{seen}, since no name could be given to them. {_DRAFT}")
+    if seen := _too_long(survey):
+        yield Doubt("unread", f"{seen}. {_OWN_FORMAT}")
+
+
+def _too_long(survey: Survey) -> str | None:
+    for sample, count in survey.too_long.most_common(1):
+        if count >= _FEWEST_LONG:
+            return f"{count:,} lines such as '{sample}' give a measure, but are too long to infer"
+    return None
 
 
 def why_like_a_log(
@@ -234,6 +250,8 @@ def why_like_a_log(
     if scores:
         seen = f"scores such as '{scores[0].field.key}' are no curve, and too many to be of models"
         return f"{seen}, so the file was skipped. If it is a run's log, {_DRAFT}"
+    if long := _too_long(survey):
+        return f"{long}, so the file was skipped. {_OWN_FORMAT}"
     is_promised = survey.found_measure or words.has(name, "of_curves")
     for sample, count in (survey.unread + survey.lone_numbers).most_common(1):
         if count >= _FEWEST_LINES and (is_promised or any(t.epoch for t in templates)):

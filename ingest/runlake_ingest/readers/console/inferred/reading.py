@@ -4,7 +4,7 @@ The order of the decisions, each in the module of `decisions` with that name:
 
     counters   which numbers of a template count
     settings   which lines are printed settings, and no results
-    phases     which templates are evaluation, also by their `headings`
+    phases     which templates are evaluation, also by their `headings` and as `classes`
     processes  which lines are of which rank, if none says
     stages     where the file goes on to another training; each has `main_lines` and an `axis`
     launches   where the program started again
@@ -48,7 +48,7 @@ from runlake_ingest.source import Source
 
 # A text this long without one measure is a dataset or some other program's log.
 _PATIENCE_BYTES = 256 * 2**20
-_MOST_BASELINES = 100
+_MOST_BASELINES = 500
 NO_RUN = "no line repeats a training metric"
 
 
@@ -115,9 +115,9 @@ def _fits(scores: list[Score], reading: _Reading) -> list[Fit]:
 def _take_baselines(reading: _Reading, file_name: str) -> list[Fit]:
     """Takes their scores out of the trainings."""
     survey, stages = reading.survey, [training.stage for training in reading.trainings]
-    rare = [t for t in reading.templates if not t.counter and len(t) <= _MOST_BASELINES]
-    scores = closing_scores(rare, file_name)
-    if not scores or not (scores := baselines.outside_curves(scores, stages)):
+    outside = baselines.outside_curves(reading.templates, stages)
+    scores = closing_scores([t for t in outside if len(t) <= _MOST_BASELINES], file_name)
+    if not scores:
         return []
     mentions, curves = survey.mentions(), merged_lines([stage.axis.line for stage in stages])
     scores = baselines.of_baselines(scores, mentions, curves)

@@ -14,7 +14,7 @@ from runlake_ingest.readers.console.declared.catalog import built_in_rules, samp
 from runlake_ingest.readers.console.declared.engine import read_log
 from runlake_ingest.readers.console.lines.cleaning import clean_text
 from runlake_ingest.source import Resume, Source
-from support import SAMPLES, read, read_points
+from support import SAMPLES, ingested, read, read_points, rows
 from tiers import few, sample
 
 FORMATS = built_in_rules()
@@ -149,3 +149,15 @@ def test_metric_lines_outweigh_another_frameworks_banner(tmp_path):
 def test_text_that_only_quotes_a_log_is_not_claimed(file, text, tmp_path):
     (tmp_path / file).write_text(text)
     assert read(tmp_path / file).entry.format not in FORMATS
+
+
+@pytest.mark.parametrize(("pace", "doubts"), [(20, 1), (5, 1), (1, 0)])
+def test_detectron2_doubts_the_step_of_an_evaluation_without_a_config(tmp_path, pace, doubts):
+    trained = "[01/02 03:04:09 d2.utils.events]:  iter: {}  total_loss: 1.25  lr: 0.001\n"
+    result = "[01/02 03:04:30 d2.evaluation.testing]: copypaste: {}\n"
+    lines = [trained.format(n * pace - 1) for n in (1, 2, 3)]
+    lines[2:2] = map(result.format, ("Task: bbox", "AP", "20.5"))
+    (path := tmp_path / "log.txt").write_text("".join(lines))
+    lake = ingested(tmp_path, path)
+    assert rows(lake, "select step from evals") == [(3 * pace - 1,)]
+    assert rows(lake, "select kind from doubts") == [("step",)] * doubts

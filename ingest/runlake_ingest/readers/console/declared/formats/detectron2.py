@@ -7,6 +7,11 @@ from runlake_ingest.readers.console.declared.matching import Found
 from runlake_ingest.text.numbers import in_setting
 
 _LOGGING_PERIOD = 20
+_GUESSED = (
+    "an evaluation prints no step, and the log has no config with TEST.EVAL_PERIOD, so it was put "
+    "at the next step that has a training line. It may be up to one logging interval earlier. "
+    "The log.txt of detectron2's own `default_setup` has the config"
+)
 
 
 class Detectron2(Logic):
@@ -28,7 +33,10 @@ class Detectron2(Logic):
             if name == "launch":
                 self.state["step"] = None
             elif name in ("train", "checkpoint", "resume"):
-                self.state["step"] = step = int(records.step[row])
+                step, last = int(records.step[row]), self.state.get("step")
+                if name == "train" and self.state.get("goes_on") and last is not None:
+                    self._note_pace(step - last)
+                self.state["step"] = step
                 self.state["goes_on"] = name == "train"
                 if name == "train" and step + 1 == self.state.get("MAX_ITER"):
                     self.log.describe(status="finished", at=line)
@@ -38,6 +46,11 @@ class Detectron2(Logic):
                 self.state["dataset"] = records.texts["task"][row].as_py()
             elif name == "result" and not (may_be_cut and row == len(records) - 1):
                 self._result(records.block.text[row].as_py().partition("copypaste: ")[2], line)
+
+    def _note_pace(self, steps: int) -> None:
+        """A longer gap than the usual one is lines that were lost."""
+        if 0 < steps < self.state.get("pace", _LOGGING_PERIOD):
+            self.state["pace"] = steps
 
     def _result(self, text: str, line: int) -> None:
         cells = [cell.strip() for cell in text.split(",")]
@@ -50,15 +63,19 @@ class Detectron2(Logic):
             self.reported = True
             values = {n: v for n, v in zip(names, numbers, strict=True) if v is not None}
             task = self.state.get("dataset")
-            self.log.record(values, step=self._evaluated_step(), phase="eval", task=task, at=line)
+            step = self._evaluated_step(line)
+            self.log.record(values, step=step, phase="eval", task=task, at=line)
 
-    def _evaluated_step(self) -> int | None:
+    def _evaluated_step(self, line: int) -> int | None:
         step: int | None = self.state.get("step")
         if step is None or step + 1 == self.state.get("MAX_ITER"):
             return step
         # Without a config, the evaluation is taken to fall on the next step that has a line.
+        pace: int = self.state.get("pace", _LOGGING_PERIOD)
         if "EVAL_PERIOD" not in self.state:
-            return step + _LOGGING_PERIOD if self.state.get("goes_on") else step
+            if self.state.get("goes_on") and pace > 1:
+                self.log.doubt("step", _GUESSED, at=line)
+            return step + pace if self.state.get("goes_on") else step
         if (period := self.state["EVAL_PERIOD"]) <= 0:
             return step
         due: int = -(-(step + 1) // period) * period - 1

@@ -86,6 +86,8 @@ def find_axis(main: MainLines, templates: list[Template], marks: Marks) -> Axis:
         by_epoch = None  # It counts from another base.
     if rounds := _rounds_of_clients(main):
         return _by_records(main, rounds, marks)
+    if saved := _evaluated_at(main, others):
+        return replace(_by_steps(main, saved.at(main.line), None, marks), heading=saved)
     counter, by_step = main.step, None
     if counter and counter.is_bar and epoch and _counts_epochs(counter, epoch):
         counter = None
@@ -109,6 +111,17 @@ def find_axis(main: MainLines, templates: list[Template], marks: Marks) -> Axis:
         launch: Ints = np.cumsum(restarts.goes_back(epoch.at, main.rank), dtype=np.int64)
         return Axis("epoch", main.line, epoch.at, epoch, launch, goal=epoch.total, heading=by_epoch)
     return _by_records(main, epoch, marks, by_epoch)
+
+
+def _evaluated_at(main: MainLines, others: list[Template]) -> Heading | None:
+    """A file that only evaluates a saved model has the step that its one heading names."""
+    if not main.field.held_out or main.epoch or len(main.line) > 1:
+        return None
+    if main.step and main.step.role != Role.BATCH:
+        return None
+    above = [t for t in others if t.held_out and not t.fields and t.line[-1] < main.line[0]]
+    named = (Heading(t.line, t.step, False) for t in above if t.step and t.step.trust < Role.BATCH)
+    return next(named, None)
 
 
 def _numbers(epoch: Counter) -> bool:

@@ -15,13 +15,13 @@ from runlake_ingest.readers.console.templates.columns import merged_lines
 _REACH = 30
 
 
-def outside_curves(scores: list[Score], stages: list[Stage]) -> list[Score]:
-    """Those before, between and after the launches."""
+def outside_curves(templates: list[Template], stages: list[Stage]) -> list[Template]:
+    """The lines without a counter before, between and after the launches."""
     lines = merged_lines([stage.axis.line for stage in stages])
     firsts = [s.axis.line[np.diff(s.axis.launch, prepend=-1) > 0] for s in stages]
-    below = np.append(lines, -1)[np.searchsorted(lines, [score.line for score in scores])]
-    is_outside = np.isin(below, np.concatenate([[-1], *firsts]))
-    return [score for score, outside in zip(scores, is_outside, strict=True) if outside]
+    is_outside = np.append(np.isin(lines, np.concatenate(firsts)), True)
+    parts = ((t, is_outside[lines.searchsorted(t.line)]) for t in templates if not t.counter)
+    return [t if rows.all() else t.take(rows) for t, rows in parts if rows.any()]
 
 
 def of_baselines(scores: list[Score], mentions: list[Mention], curves: Ints) -> list[Score]:
@@ -46,8 +46,8 @@ def of_baselines(scores: list[Score], mentions: list[Mention], curves: Ints) -> 
 
 def without(templates: list[Template], scores: list[Score]) -> list[Template]:
     lines = [score.line for score in scores]
-    taken = {score.template for score in scores}
-    rest = (t.take(~np.isin(t.line, lines)) if t in taken else t for t in templates)
+    parts = ((template, np.isin(template.line, lines)) for template in templates)
+    rest = (t.take(~taken) if taken.any() else t for t, taken in parts)
     return [template for template in rest if len(template)]
 
 

@@ -142,6 +142,10 @@ class _Outline:
             lines for name in _losses(template) for lines in self._printing[name]
         )])  # fmt: skip
         is_new = np.searchsorted(said, template.line) == np.searchsorted(said, self._line[marker])
+        if len(template) == 1 and owner[0] != _NONE:
+            # The result of a pass may have the name that its batches have.
+            batch = self._templates[owner[0]].step
+            is_new |= batch is not None and batch.role == Role.BATCH
         close = self._gaps_so_far[place] == self._gaps_so_far[marker]
         firsts = np.where(is_new & close, owner, _NONE)
         repeats = np.append(False, marker[1:] == marker[:-1])
@@ -163,6 +167,8 @@ class _Outline:
         held_out = np.array([split not in (None, TRAIN) for split in self._splits])
         if template.measure < Measure.REWARD or np.mean(held_out[heading] & (heading >= 0)) <= 0.75:
             return False
+        if self._is_of_a_saved_model(template, heading):
+            return False
         return not any(
             other is not template
             and not other.held_out
@@ -170,6 +176,17 @@ class _Outline:
             and 2 * len(other) >= len(template)
             for other in self._templates
         )
+
+    def _is_of_a_saved_model(self, template: Template, heading: Ints) -> bool:
+        """Below the only `Evaluating at step 9000`, one pass over batches is no training."""
+        if len(template) == 1 and not template.counter:
+            return True
+        above = self._templates[int(heading.max())]
+        if len(above) > 1 or not above.step or above.step.at[0] <= 1 or template.epoch:
+            return False
+        step = template.step
+        is_pass = step and step.role == Role.BATCH and (np.diff(step.at) > 0).all()
+        return bool(is_pass or len(template) == 1)
 
     def _by_heading(self, template: Template, heading: Ints) -> list[Template]:
         groups: dict[str, list[int]] = {}

@@ -224,6 +224,8 @@ def _is_training(main: MainLines, signs: _Signs) -> bool:
     # A few stray lines in a long text, with nothing to number them.
     if not counters and not signs.is_headed and rows < 10 and main.line[-1] > _STRAY_LINES * rows:
         return False
+    if not counters and not signs.is_headed and rows > 2 and not _repeats_wording(main):
+        return False
     if field.measure == Measure.LOSS:
         if rows == 1:
             is_counted = named or signs.is_headed
@@ -259,6 +261,12 @@ def _is_training(main: MainLines, signs: _Signs) -> bool:
     # As in `Epoch 3: train 91% | test 88%`.
     is_share = field.unit == "%" and field.split and any(f.held_out for f in template.fields)
     return in_training and moves and varies and rows > 2 and bool(is_share or not field.unit)
+
+
+def _repeats_wording(main: MainLines) -> bool:
+    """Notes may name one score again and again, but in other words each time."""
+    wordings = {re.sub(r"\d", "", " ".join([t.label, *_keys(t)])) for t in main.templates}
+    return len(wordings) < len(main.line)
 
 
 def _is_learning(main: MainLines, text: str) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.inferred.template import Counter, Template
 from runlake_ingest.steps import choice
 from runlake_ingest.vocabulary import words
@@ -13,12 +14,12 @@ from runlake_ingest.vocabulary.keys import Role
 _MOST_LOCAL_EPOCHS = 10
 
 
-def without_local_epochs(templates: list[Template]) -> list[Template]:
+def without_local_epochs(templates: list[Template], resumes: Ints) -> list[Template]:
     """Lines that count local epochs get their round for an epoch, and no step."""
     counted = [t for t in templates if t.counter and t.counter.word and t.counter.moves]
     # A heading knows the round before its lines are printed.
     counted.sort(key=lambda template: bool(template.fields))
-    local = {t: outer for t in templates if (outer := _outer_counter(t, counted))}
+    local = {t: outer for t in templates if (outer := _outer_counter(t, counted, resumes))}
     outer_words = {counter.word for counter in local.values()}
     flat = []
     for template in templates:
@@ -31,7 +32,7 @@ def without_local_epochs(templates: list[Template]) -> list[Template]:
     return flat
 
 
-def _outer_counter(template: Template, counted: list[Template]) -> Counter | None:
+def _outer_counter(template: Template, counted: list[Template], resumes: Ints) -> Counter | None:
     """The counter that moves on whenever the template's epochs start again."""
     epoch, step = template.epoch, template.step
     if epoch is None:
@@ -45,6 +46,9 @@ def _outer_counter(template: Template, counted: list[Template]) -> Counter | Non
         return None
     if step and np.array_equal(np.sign(np.diff(step.at)), falls):
         return step
+    # A launch that resumes may do a round again, or count its rounds anew.
+    unbroken = falls & (np.diff(resumes.searchsorted(template.line)) == 0)
+    falls = unbroken if unbroken.any() else falls
     for other in counted:
         outer = other.counter
         if outer is None or outer.is_bar or outer.role in (Role.EPOCH, Role.BATCH):

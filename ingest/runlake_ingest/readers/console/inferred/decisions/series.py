@@ -34,6 +34,8 @@ class Series:
     values: Floats
     rows: Mask
     is_main: bool = False
+    # It came before the training, and may be of other models or of launches that did not train.
+    may_be_foreign: bool = False
 
     @property
     def moments(self) -> Floats:
@@ -150,6 +152,8 @@ def _of_other(template: Template, at: Placement, stage: Stage, copies: int) -> l
     """`copies` is how many values the main lines have at a step."""
     is_known = template.measure >= Measure.VAGUE
     recurs = template.counter and (len(template) > 1 or _is_abridged(template, stage))
+    if not recurs and at.early.all() and _is_a_goal(template):
+        return []
     found = []
     for series in _all_series(template, at):
         field = series.field
@@ -165,6 +169,9 @@ def _of_other(template: Template, at: Placement, stage: Stage, copies: int) -> l
         is_measure = field.measure >= (Measure.VAGUE if is_figure else Measure.SCORE)
         if not (among or is_result or is_measure):
             continue
+        if copies == 1 and (foreign := _several_before(series)) is not None:
+            found.append(replace(series, phase="aux", rows=foreign, may_be_foreign=True))
+            series.rows = series.rows & ~foreign
         closes = not among and not at.early.any()
         # A report may give the outcome first, and the history below it.
         foretells = at.early.all() and not template.counter and words.has(field.key, "final")
@@ -177,6 +184,26 @@ def _of_other(template: Template, at: Placement, stage: Stage, copies: int) -> l
         else:
             found.append(replace(series, phase="aux"))
     return found
+
+
+def _is_a_goal(template: Template) -> bool:
+    """As in `Target: F1 0.9`. With a split's word it is a score of the target domain."""
+    opening = f"{template.label} {words.spaced(template.fields[0].key)}".split()[:1]
+    is_unmarked = template.is_open or template.guess is not None
+    return is_unmarked and len(template) == 1 and any(w in words.entries("goal") for w in opening)
+
+
+def _several_before(series: Series) -> Mask | None:
+    """The rows before a launch's training, where a score that else comes once a step has several."""
+    early = series.rows & series.at.early
+    if series.field.measure < Measure.SCORE or series.phase == "aux" or early.sum() < 2:
+        return None
+    later = replace(series, rows=series.rows & ~early)
+    if not later.rows.any() or _usually_at_a_step(later) > 1:
+        return None
+    rows, turn = _turns(replace(series, rows=early))
+    crowded = early & np.isin(series.moments, series.moments[rows[turn > 0]])
+    return crowded if crowded.any() else None
 
 
 def _is_abridged(template: Template, stage: Stage) -> bool:

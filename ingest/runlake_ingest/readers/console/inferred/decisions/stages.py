@@ -31,7 +31,7 @@ class Stage:
 def find_stages(
     templates: list[Template], marks: Marks, start: int = 0, end: int = END, depth: int = 0
 ) -> list[Stage]:
-    within = without_local_epochs(between(templates, start, end))
+    within = without_local_epochs(between(templates, start, end), marks.resumes)
     main = find_main_lines(within)
     if main is None:
         return []

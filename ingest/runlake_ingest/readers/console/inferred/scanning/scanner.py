@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.scanning import layouts
 from runlake_ingest.readers.console.inferred.scanning.lists import HISTORY, Histories
+from runlake_ingest.readers.console.inferred.scanning.long_lines import LongLines
 from runlake_ingest.readers.console.inferred.scanning.tables import TABLE_ROW, Tables
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.parsing import statement_of
@@ -43,10 +44,10 @@ _MEASURED = words.pattern(
     "loss", "accuracy", "perplexity", "costly", "measures.reward", gap=""
 ).replace(r"\w*", "")
 _OUTCOME = rf"(?i)(?:{_MEASURED}) ?[:= ] *(?:{shapes.REAL_MARK}|{shapes.REAL})"
+NAMED_OUTCOME = rf"(?i)(?:^|[^a-z])(?:{_MEASURED})(?:acy)?[_/@]?\d*['\"]?[:= ]+(?:[\w.]+\()?-?\d+\.\d"
 # Lines that need rewriting: bars, boxes, tables, COCO's summary and commas between digits.
 _LAID_OUT = rf"(?i:{TABLE_ROW})|\d,\d|\d%\||/s\b|\ds/|[━─╸│]|^\||^ Average "
 _HEADER_ROWS = 3
-LONGEST_LINE = 3_000
 
 
 class Batch(NamedTuple):
@@ -73,6 +74,7 @@ class Scanner:
         self._bars = layouts.Bars()
         self._tables = Tables()
         self._histories = Histories()
+        self._long_lines = LongLines()
         self._sorter = Sorter(terms.in_names, _is_promising)
         self._statement_of = lru_cache(maxsize=20_000)(statement_of)
         self._decimal_commas = False
@@ -81,8 +83,11 @@ class Scanner:
         rows, lines = self._plain_lines(block)
         if not len(rows):
             return
+        lines, signs = self._long_lines.unsigned(lines)
         for shape, found, numbers in self._sorter.sort(lines):
             if statement := self._statement_of(shape):
+                for place, row in enumerate(found.tolist() if signs else ()):
+                    numbers[place, signs.get(row, [])] *= -1
                 yield Batch(statement, rows[found], numbers)
 
     def _plain_lines(self, block: Block) -> tuple[Ints, pa.StringArray]:
@@ -97,8 +102,8 @@ class Scanner:
             alike = digits_alike(lines)
         distinct = alike.dictionary
         is_print = found_in(distinct, _TELLING) & ~found_in(distinct, _CODE)
-        is_print &= pc.binary_length(distinct).to_numpy() <= LONGEST_LINE
         keep = is_print[alike.indices.to_numpy()] & ~_is_quoted(block, rows, lines)
+        keep &= self._long_lines.readable(lines)
         if not keep.all():
             rows, lines = rows[keep], lines.filter(keep)
         is_plain = found_in(distinct, self._hint) & ~found_in(distinct, _LAID_OUT)

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.inferred.scanning.lists import Columns
+from runlake_ingest.readers.console.inferred.scanning.long_lines import LONGEST_LINE, by_wording
 from runlake_ingest.readers.console.inferred.scanning.models import Mention, mentions
 from runlake_ingest.readers.console.inferred.scanning.scanner import (
     FIGURES,
-    LONGEST_LINE,
+    NAMED_OUTCOME,
     Batch,
     Scanner,
 )
@@ -30,6 +31,8 @@ from runlake_ingest.readers.console.notices.incidents import TRACEBACK, Incident
 from runlake_ingest.readers.console.notices.printed_settings import Dump, DumpFinder
 from runlake_ingest.readers.console.notices.reporting import sieve_for
 from runlake_ingest.readers.console.templates.columns import joined, line_order, merged_lines
+from runlake_ingest.text import times
+from runlake_ingest.text.search import found_in
 from runlake_ingest.vocabulary.keys import Measure
 
 _MOST_TEMPLATES = 3_000
@@ -75,6 +78,8 @@ class Survey:
         self.unread: Tally[str] = Tally()
         # The same for lines of fractions alone, which in a run's log are mostly some array.
         self.lone_numbers: Tally[str] = Tally()
+        # And for lines with a measure that were too long to read.
+        self.too_long: Tally[str] = Tally()
         self._samples: dict[str, str] = {}
         self._columns = Columns()
         self._scanner = Scanner()
@@ -91,6 +96,8 @@ class Survey:
         block = self.searches.take(block)
         if not len(block):
             return
+        if block.stamped is None and (stamped := times.year_last(block.text)) is not None:
+            block = replace(block, stamped=stamped)
         if self._first is None:
             self._first = block
         no_result = np.ones(len(block), bool)
@@ -107,10 +114,9 @@ class Survey:
         self._find_openings(rest, int(np.append(no_result, False).argmin()))
         bare = block.matching(_BARE_ROW)
         self._tally(self.unread, _BARE_ROW, block, bare[unknown[bare]])
-        # Uncounted records with no line end between them make a line that is too long to read.
         long = np.flatnonzero((pc.binary_length(block.text).to_numpy() > LONGEST_LINE) & unknown)
-        records = pc.count_substring_regex(block.text.take(long), _LOSS).to_numpy()
-        self._tally(self.unread, _LOSS, block, np.repeat(long, records))
+        if len(long):
+            self._tally_long(block, long)
         if not self.found_measure:
             self._tally(self.lone_numbers, _FRACTIONS, block, block.matching(_FRACTIONS))
         if len(self._incidents) < _MOST_INCIDENTS:
@@ -144,6 +150,15 @@ class Survey:
             message = without_heads(block.text[rows[0] : rows[0] + 1])[0].as_py()
             sample = self._samples.setdefault(label, " ".join(message.split())[:_SAMPLE_CHARACTERS])
             counts[sample] += len(rows)
+
+    def _tally_long(self, block: Block, rows: Ints) -> None:
+        lines = block.text.take(rows)
+        measured = rows[found_in(lines, NAMED_OUTCOME)]
+        for wording, alike in by_wording(block.text, measured):
+            self._tally(self.too_long, wording, block, alike)
+        # Uncounted records with no line end between them make one long line.
+        records = pc.count_substring_regex(lines, _LOSS).to_numpy()
+        self._tally(self.unread, _LOSS, block, np.repeat(rows, records * (records > 1)))
 
     def _find_openings(self, block: Block, before_results: int) -> None:
         if self._opening is None:

@@ -95,9 +95,28 @@ def _before_notice(text: str) -> str | None:
 
 
 def _announced_split(label: str) -> str | None:
-    split = words.split_in(label)
+    split = _split_said(label)
+    if split == TRAIN and words.has(label, "splits.eval"):
+        # "Evaluating at training step 500" says when, and not on what.
+        split = _split_said(re.sub(rf"(?i)train\w* ?{values.COUNTER}", "", label))
     about_data = words.has(label, "preparing") and not re.search(rf"{_PASSING}|: *$", label)
     return None if about_data and split != TRAIN else split
+
+
+def _split_said(text: str) -> str | None:
+    """In `valid moves` and `is valid`, the word is an everyday one."""
+    split = words.split_in(text)
+    if split != "valid":
+        return split
+    plain = re.sub(r"(?i)\b(?:is|are|was|not|no) valid\b", "", text)
+    return words.split_in(re.sub(r"(?i)\bvalid ([a-z]{3,})", _unless_adjective, plain))
+
+
+def _unless_adjective(match: re.Match[str]) -> str:
+    kinds = "of_a_pass", "results", "a_set", "passing", "filler", "prose", "begun", "ended", "best"
+    word = match[1]
+    is_known = words.has(word, *kinds) or measure_of(word) or terms.has_counter(word)
+    return match[0] if is_known else word
 
 
 def _is_unread(text: str, line: Values, counters: tuple[CounterSlot, ...]) -> bool:
@@ -138,7 +157,9 @@ def _is_wordy(text: str, line: Values) -> bool:
     """Whether the numbers may only happen to be in a sentence."""
     if re.search(rf"[:=]\s*\[?-?{ANY}", text):
         return False
-    known = sum(field.measure > Measure.UNKNOWN for field in line.fields)
+    # A whole number before a word counts that word, whatever measure's name came earlier.
+    ends = line.fields[-1].real or not line.ending[:2].strip().islower()
+    known = sum(f.measure > Measure.UNKNOWN for f in line.fields[: None if ends else -1])
     return len(re.findall(r"(?<!\S)[A-Za-z]+\b", text)) > _WORDS_A_VALUE + 3 * known
 
 
@@ -190,7 +211,7 @@ def _with_splits(line: Values) -> tuple[Field, ...]:
     initials = _splits_by_initial([field.key for field in line.fields])
     fields: list[Field] = []
     for field, before in zip(line.fields, line.gaps, strict=True):
-        if announced := words.split_in(before):
+        if announced := _split_said(before):
             current, keyed = announced, False
         own, bare = (
             words.split_in(field.key) or initials.get(field.key),
@@ -211,7 +232,7 @@ def _with_splits(line: Values) -> tuple[Field, ...]:
         fields.append(replace(field, split=split))
     begins_pass = re.search(r"(?i)ing\b(?! (?:set|data))", line.ending)
     if not any(field.split for field in fields) and not begins_pass:
-        fields = [replace(field, split=words.split_in(line.ending)) for field in fields]
+        fields = [replace(field, split=_split_said(line.ending)) for field in fields]
     return _numbered_repeats(_settled(fields))
 
 

@@ -23,7 +23,8 @@ _NOISE = (
     rf"(?i:\b(?:{words.pattern('time_left')})\b)[^|,\ue000-\uefff]{{0,8}}"
     rf"(?:{ANY}(?: days?, | ?(?:[dhms]|min|sec|hours?)\b ?|:)?)+",
     rf"(?:±|\+/?-) ?{ANY}%?",
-    rf"{REAL} ?-+> ?(?={REAL})",
+    # A former value, and a range that someone hopes for.
+    rf"{REAL} ?-+> ?(?={REAL})|\+?{REAL}%?[-–]{REAL}%?",
     # The counts behind a ratio that follows them.
     rf"{ANY} ?/ ?{ANY} ?= ?(?={REAL})|{REAL} ?/ ?{ANY} ?\((?={ANY} ?%\))",
     rf"(?:@|at )? *{WHOLE}:{WHOLE}(?::{WHOLE})? ?[AP]M\b",
@@ -34,6 +35,10 @@ _NOISE = (
     rf"\b(?:(?:is|was) )?set(?:ted)? (?:as|to)\b(?=[: ]+{ANY})",
     rf"\(\* {ANY} = {ANY} loss\)|net output #{WHOLE}",
 )
+# The name says what the second number is: `reward (best): 3 (7)`.
+_WITH_BEST = rf"(?i)([a-z][\w ]{{0,40}}?) ?\(best\) ?[:=] *(-?{ANY}%?) ?\( *(-?{ANY}%?)\)"
+# A launch's own count, and that of the whole run: `round 2/10 (global 26)`.
+_WITH_GLOBAL = rf"(?i){WHOLE}(?: ?/ ?{WHOLE})? *\(global:? ({WHOLE})\)"
 _PUNCTUATION = str.maketrans("：，（）【】；│┃", ":,()[];||")
 _SPELLINGS = (
     (rf"^ *([A-Za-z][^|:=]{{0,30}}?) +\| +(-?{REAL}%?) *$", r"\1: \2"),
@@ -113,6 +118,10 @@ def respelled(text: str) -> str:
     for noise in _NOISE:
         text = re.sub(noise, "", text)
     text = text.translate(_PUNCTUATION)
+    if "(best)" in text.lower():
+        text = re.sub(_WITH_BEST, r"\1: \2 | best \1: \3", text)
+    if "(global" in text.lower():
+        text = re.sub(_WITH_GLOBAL, r"\1", text)
     for spelling, plain in (*_SPELLINGS, *_IDIOMS):
         text = re.sub(spelling, plain, text)
     if re.search(rf"{ANY},? +-?{ANY}[)\]]?$", text):

@@ -75,6 +75,9 @@ class Values:
             )
             self._carried = gap + COUNTER
             return 0
+        if whole and _goes_on_as_a_sentence(match, name):
+            self._carried = gap + "|"
+            return 0
         used = 0
         if not name and self.fields and re.fullmatch(r"%?\s*/\s*", gap):
             name = self._queued.pop(0) if self._queued else self.fields[-1].key
@@ -126,6 +129,16 @@ class Values:
             return False
         lettered = name.lower() in words.entries("counter_letter")
         return lettered or not words.without_split(name) or gap.endswith(("@ ", "@", "#"))
+
+
+def _goes_on_as_a_sentence(match: re.Match[str], name: str) -> bool:
+    """A library's `bad data: 3 stray bytes were dropped` counts the words that follow."""
+    rest = match.string[match.end() :]
+    is_prose = len(following := rest.split()[:3]) == 3 and all(map(str.isalpha, following))
+    if not is_prose or not rest.startswith(" ") or not "".join(following).islower():
+        return False
+    is_measured = max(measure_of(name), measure_of(rest)) >= Measure.VAGUE
+    return not is_measured and not re.search(rf"[:=]|{REAL}", rest)
 
 
 def _field(match: re.Match[str], name: str, unit: str) -> Field | None:
@@ -185,6 +198,8 @@ def alternatives(name: str) -> list[str]:
 def completed(name: str, before: str, earlier: list[str], unit: str) -> str:
     """In `Loss: train 0.5, val 0.6`, what was measured is said once."""
     if SECONDS_IN.get(unit) == 1 and words.is_only(name, "ended"):
+        return "time"
+    if unit in SECONDS_IN and words.is_only(name.rpartition(" ")[2], "taking"):
         return "time"
     heading = name_before(before.rstrip(" ,|"))[1]
     # In capitals, even a small word is a name: PER is the phoneme error rate.

@@ -1,0 +1,143 @@
+"""Lines that only look like a training's results, and results that are easy to lose."""
+
+from datetime import UTC, datetime
+from random import Random
+
+import pytest
+
+from support import ingested, read_points, rows
+
+LOSS = "epoch {e} loss {x}\n"
+
+
+def epochs(template, count=3):
+    return "".join(template.format(e=e, x=9.5 - e, y=e / 8) for e in range(1, count + 1))
+
+
+@pytest.fixture
+def log(tmp_path):
+    def written(text):
+        path = tmp_path / "job" / "train.log"
+        path.parent.mkdir()
+        path.write_text(text)
+        return path
+
+    return written
+
+
+@pytest.fixture
+def series(log):
+    return lambda text: {f"{point.phase} {point.key}" for point in read_points(log(text))}
+
+
+@pytest.fixture
+def ask(tmp_path, log):
+    def answer(text, *queries):
+        lake = ingested(tmp_path, log(text).parent)
+        return [rows(lake, query) for query in queries]
+
+    return answer
+
+
+def test_a_record_of_two_hundred_keys_is_read(log):
+    random = Random(0)
+    records = {
+        step: {"loss": 1 / step}
+        | {f"term_{n}_norm": round(random.uniform(-1, 1), 5) for n in range(200)}
+        for step in (1, 2, 4)
+    }
+    points = read_points(log("".join(f"step {n} {record}\n" for n, record in records.items())))
+    assert {(point.step, point.key): point.value for point in points} == {
+        (step, key): value for step, record in records.items() for key, value in record.items()
+    }
+
+
+@pytest.mark.parametrize(("beside", "kind"), [(LOSS, "unread"), ("", "skipped")])
+def test_a_measure_on_lines_too_long_to_read_is_a_doubt(ask, beside, kind):
+    text = epochs(beside + "checked, 'accuracy': {y}, text: " + "la " * 1100 + "\n")
+    assert ask(text, "select kind from doubts where detail like '%too long%'") == [[(kind,)]]
+
+
+@pytest.mark.parametrize(
+    ("stamp", "day"),
+    [
+        ("Mar 04, 2024 15:06:0{e}", 4),
+        ("[04-Mar-2024 3:06:0{e} PM]", 4),
+        ("Mon Mar  4 15:06:0{e} 2024", 4),
+        ("03/24/2024 15:06:0{e} - INFO -", 24),
+        ("24.03.2024 15:06:0{e}", 24),
+        ("03/04/2024 15:06:0{e}", None),
+    ],
+)
+def test_a_date_with_the_year_last_gives_a_time_if_its_month_is_clear(ask, stamp, day):
+    found = ask(epochs(f"{stamp} {LOSS}"), "select epoch(time) from metrics where step = 2")
+    assert found == [[(day and datetime(2024, 3, day, 15, 6, 2, tzinfo=UTC).timestamp(),)]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        epochs("  0%|    | 0/1 00:00Damaged image data: {e} stray bytes were ignored\n" + LOSS),
+        LOSS.format(e=0, x=9.5) + "my new steel precision angle grinder 2 pack\n" + epochs(LOSS),
+        "Goal: accuracy 0.95\n" + epochs(LOSS),
+        "We hope for accuracy 0.90-0.95\n" + epochs(LOSS),
+        "valid moves: []\n" + epochs(LOSS),
+    ],
+    ids=["warning", "product", "goal", "range", "adjective"],
+)
+def test_other_text_changes_nothing(series, text):
+    assert series(text) == {"train loss"}
+
+
+def test_valid_as_an_adjective_is_no_split(series):
+    assert series(epochs("episode {e}: valid path found, reward: {x}\n")) == {"train reward"}
+
+
+def test_a_best_value_in_brackets(series):
+    text = epochs("episode {e}; reward (best): -{x} (-{y})\n")
+    assert series(text) == {"train reward", "aux best reward"}
+
+
+def test_a_duration_in_another_language_is_no_score(series):
+    assert series(epochs("época {e} feita em {x}s, perda: {x}\n")) == {"train time", "train perda"}
+
+
+def test_notes_in_which_no_wording_repeats_are_no_run(tmp_path):
+    path = tmp_path / "ideas.txt"
+    ideas = "Wider head", "More crops", "Longer warmup", "Second decoder", "Softer labels"
+    path.write_text("".join(f"{idea}: 0.0{n} mIoU\n" for n, idea in enumerate(ideas, 1)))
+    assert not read_points(path)
+
+
+@pytest.mark.parametrize(("score", "phase"), [("{y}", "eval"), ("0.99", "train")])
+def test_rows_whose_mean_is_the_validation_score_are_its_classes(series, score, phase):
+    head = f"epoch {{e}} train loss {{x}} val auc {score}\n"
+    found = series(epochs(head + "  oak: {y}\n  elm: {y}1\n  fir: {y}2\n"))
+    assert {f"{phase} {tree}" for tree in ("oak", "elm", "fir")} <= found
+
+
+def test_the_evaluation_of_a_saved_model_is_at_its_step(log):
+    lines = "Evaluating at training step 7000", "Batch: 0, mean nll: 1.25", "Mean NLL: 1.25"
+    text = "".join(f"2024-03-04 15:06:07 - INFO - {line}\n" for line in lines)
+    assert {(point.phase, point.step) for point in read_points(log(text))} == {("eval", 7000)}
+
+
+def test_several_scores_before_the_training_are_not_its_own(ask):
+    text = "val acc: 0.7\nval acc: 0.6\n" + epochs(LOSS + "val acc: {y}\n", 5)
+    found = ask(text, "select min(step) from evals", "select kind from doubts")
+    assert found == [[(1,)], [("launch",)]]
+
+
+def test_what_a_launch_is_to_try_is_not_of_the_run_before(ask):
+    text = "".join(f"Testing with width=8, lr=0.0{n}\n" + epochs(LOSS) for n in (1, 2, 3))
+    query = "select count(distinct run), count(*) filter (key = 'lr' and step > 0) from metrics"
+    assert ask(text, query) == [[(3, 0)]]
+
+
+def test_self_play_that_resumes_within_its_rounds_is_one_run(ask):
+    def launch(*rounds):
+        headings = (f"Iteration {n}/9 (global {g})\n" for n, g in enumerate(rounds, 1))
+        return "Resuming from last.pt\n" + "".join(h + epochs(LOSS, 2) for h in headings)
+
+    text = launch(4, 5) + launch(5) + launch(5) + launch(5, 6)
+    assert ask(text, "select count(*) from metrics where key = 'loss' group by run") == [[(12,)]]
