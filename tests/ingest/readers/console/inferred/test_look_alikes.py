@@ -3,8 +3,10 @@
 from datetime import UTC, datetime
 from random import Random
 
+import numpy as np
 import pytest
 
+from runlake_ingest.steps.alignment import Pairing
 from support import ingested, read_points, rows
 
 LOSS = "epoch {e} loss {x}\n"
@@ -141,3 +143,8 @@ def test_self_play_that_resumes_within_its_rounds_is_one_run(ask):
 
     text = launch(4, 5) + launch(5) + launch(5) + launch(5, 6)
     assert ask(text, "select count(*) from metrics where key = 'loss' group by run") == [[(12,)]]
+
+
+def test_epoch_0_does_not_end_before_step_0():
+    ends = Pairing(own=np.array([1, 2]), axis=np.array([99, 199]))
+    assert ends.moved(np.array([0, 1, 3])).tolist() == [0, 99, 299]

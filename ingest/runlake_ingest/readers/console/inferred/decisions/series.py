@@ -194,7 +194,7 @@ def _is_a_goal(template: Template) -> bool:
 
 
 def _several_before(series: Series) -> Mask | None:
-    """The rows before a launch's training, where a score that else comes once a step has several."""
+    """The rows before a launch's training, if a score that else comes singly has several there."""
     early = series.rows & series.at.early
     if series.field.measure < Measure.SCORE or series.phase == "aux" or early.sum() < 2:
         return None

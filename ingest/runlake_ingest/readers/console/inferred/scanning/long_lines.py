@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from runlake_ingest.model.columns import rows_by_code
 from runlake_ingest.model.points import Ints, Mask
 from runlake_ingest.readers.console.templates import shapes
+from runlake_ingest.text.numbers import AMONG_WORDS
 
 LONGEST_LINE = 3_000
 _BYTES_A_PAIR = 80
@@ -51,7 +52,7 @@ class LongLines:
         number = rf"({_BEFORE_SIGN}-)?[{shapes.WHOLE_MARK}{shapes.REAL_MARK}]"
         signs = (list(map(bool, re.findall(number, shape))) for shape in marked)
         rows = np.flatnonzero(is_long.to_numpy(zero_copy_only=False)).tolist()
-        plain = pc.replace_substring_regex(long, rf"({_BEFORE_SIGN})-(\.?\d|inf\b)", r"\1\2")
+        plain = pc.replace_substring_regex(long, rf"({_BEFORE_SIGN})-({AMONG_WORDS})", r"\1\2")
         return pc.replace_with_mask(lines, is_long, plain), dict(zip(rows, signs, strict=True))
 
 

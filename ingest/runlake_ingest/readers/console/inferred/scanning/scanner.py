@@ -44,7 +44,9 @@ _MEASURED = words.pattern(
     "loss", "accuracy", "perplexity", "costly", "measures.reward", gap=""
 ).replace(r"\w*", "")
 _OUTCOME = rf"(?i)(?:{_MEASURED}) ?[:= ] *(?:{shapes.REAL_MARK}|{shapes.REAL})"
-NAMED_OUTCOME = rf"(?i)(?:^|[^a-z])(?:{_MEASURED})(?:acy)?[_/@]?\d*['\"]?[:= ]+(?:[\w.]+\()?-?\d+\.\d"
+NAMED_OUTCOME = (
+    rf"(?i)(?:^|[^a-z])(?:{_MEASURED})(?:acy)?[_/@]?\d*['\"]?[:= ]+(?:[\w.]+\()?-?\d+\.\d"
+)
 # Lines that need rewriting: bars, boxes, tables, COCO's summary and commas between digits.
 _LAID_OUT = rf"(?i:{TABLE_ROW})|\d,\d|\d%\||/s\b|\ds/|[━─╸│]|^\||^ Average "
 _HEADER_ROWS = 3
