@@ -220,8 +220,8 @@ def about_unread(survey: Survey, lines_read: int) -> Iterator[Doubt]:
         if count >= max(_FEWEST_LINES, lines_read / 1_000):
             seen = f"{count:,} lines such as '{sample}' hold numbers that were not read"
             yield Doubt("unread", f"{seen}, since no name could be given to them. {_DRAFT}")
-    if seen := _too_long(survey):
-        yield Doubt("unread", f"{seen}. {_OWN_FORMAT}")
+    if long := _too_long(survey):
+        yield Doubt("unread", f"{long}. {_OWN_FORMAT}")
 
 
 def _too_long(survey: Survey) -> str | None:

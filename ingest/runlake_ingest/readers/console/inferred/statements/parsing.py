@@ -104,9 +104,9 @@ def _announced_split(label: str) -> str | None:
 
 
 def _split_said(text: str) -> str | None:
-    """In `valid moves` and `is valid`, the word is an everyday one."""
+    """In `valid moves` and `is valid`, the word is an everyday one. `Valid cats` is a title."""
     split = words.split_in(text)
-    if split != "valid":
+    if split != "valid" or re.fullmatch(r"\W*V(?:alid|ALID) \w+[ =*#-]*", text):
         return split
     plain = re.sub(r"(?i)\b(?:is|are|was|not|no) valid\b", "", text)
     return words.split_in(re.sub(r"(?i)\bvalid ([a-z]{3,})", _unless_adjective, plain))
