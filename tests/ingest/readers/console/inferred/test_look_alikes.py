@@ -107,7 +107,8 @@ def test_a_duration_in_another_language_is_no_score(series):
 def test_notes_in_which_no_wording_repeats_are_no_run(tmp_path):
     path = tmp_path / "ideas.txt"
     ideas = "Wider head", "More crops", "Longer warmup", "Second decoder", "Softer labels"
-    path.write_text("".join(f"{idea}: 0.0{n} mIoU\n" for n, idea in enumerate(ideas, 1)))
+    notes = (f"{idea} costs {n}.5 days, mIoU 0.0{n}\n" for n, idea in enumerate(ideas, 1))
+    path.write_text("Stop at epoch 40\n" + "".join(notes))
     assert not read_points(path)
 
 
@@ -131,9 +132,10 @@ def test_several_scores_before_the_training_are_not_its_own(ask):
 
 
 def test_what_a_launch_is_to_try_is_not_of_the_run_before(ask):
-    text = "".join(f"Testing with width=8, lr=0.0{n}\n" + epochs(LOSS) for n in (1, 2, 3))
+    opening = "Trying: batch_size={0}, width=32, lr=0.0{0}\n\nPlease wait\n\n"
+    text = "".join(opening.format(n) + epochs(LOSS) for n in (1, 2, 3, 4))
     query = "select count(distinct run), count(*) filter (key = 'lr' and step > 0) from metrics"
-    assert ask(text, query) == [[(3, 0)]]
+    assert ask(text, query) == [[(4, 0)]]
 
 
 def test_self_play_that_resumes_within_its_rounds_is_one_run(ask):

@@ -224,7 +224,7 @@ def _is_training(main: MainLines, signs: _Signs) -> bool:
     # A few stray lines in a long text, with nothing to number them.
     if not counters and not signs.is_headed and rows < 10 and main.line[-1] > _STRAY_LINES * rows:
         return False
-    if not counters and not signs.is_headed and rows > 2 and not _repeats_wording(main):
+    if not counters and rows > 2 and not _repeats_wording(main):
         return False
     if field.measure == Measure.LOSS:
         if rows == 1:
