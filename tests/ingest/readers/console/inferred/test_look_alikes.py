@@ -131,8 +131,8 @@ def test_several_scores_before_the_training_are_not_its_own(ask):
     assert found == [[(1,)], [("launch",)]]
 
 
-def test_what_a_launch_is_to_try_is_not_of_the_run_before(ask):
-    opening = "Trying: batch_size={0}, width=32, lr=0.0{0}\n\nPlease wait\n\n"
+def test_a_sweep_s_batch_size_is_no_counter(ask):
+    opening = "Trying: batch_size={0}, width=32, lr=0.0{0}\n"
     text = "".join(opening.format(n) + epochs(LOSS) for n in (1, 2, 3, 4))
     query = "select count(distinct run), count(*) filter (key = 'lr' and step > 0) from metrics"
     assert ask(text, query) == [[(4, 0)]]

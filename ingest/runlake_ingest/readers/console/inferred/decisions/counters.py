@@ -39,6 +39,8 @@ def _with_unknown_counters(template: Template) -> Template:
     first, at = template.fields[0], template.values[0]
     if first.real or first.unit or first.measure or words.has(first.key, "best"):
         return template
+    if words.has(first.key, "size"):
+        return template  # A sweep's `batch_size` rises too.
     is_only = not (template.printed_epochs or template.printed_steps)
     is_named = terms.has_counter(first.key) and len(words.spaced(first.key).split()) <= 2
     if is_named:

@@ -2,17 +2,11 @@
 
 import numpy as np
 
-from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.inferred.decisions.axis import Marks
 from runlake_ingest.readers.console.inferred.decisions.stages import Stage
-from runlake_ingest.readers.console.inferred.template import Template
 from runlake_ingest.readers.console.templates.columns import merged_lines
 from runlake_ingest.steps import restarts
 from runlake_ingest.steps.restarts import Launch
-from runlake_ingest.vocabulary.keys import Measure
-
-# How far above its first main line a launch may say what it is to try.
-_REACH = 15
 
 
 def find_launches(stage: Stage, marks: Marks) -> list[Launch]:
@@ -20,21 +14,10 @@ def find_launches(stage: Stage, marks: Marks) -> list[Launch]:
     curve = restarts.Curve(axis.line, axis.step, main.value, main.rank, main.owner)
     went_back = np.flatnonzero(np.diff(axis.launch)) + 1
     found = restarts.launches(curve, marks.starts, marks.resumes, went_back)
-    firsts = [0, *(launch.place for launch in found)]
-    opening = [t for t in stage.templates if found and _opens_launches(t, axis.line, firsts)]
-    return [one._replace(record=_first_line(stage, marks, one, opening)) for one in found]
+    return [launch._replace(record=_first_line(stage, marks, launch)) for launch in found]
 
 
-def _opens_launches(template: Template, main_lines: Ints, firsts: list[int]) -> bool:
-    """Whether it says what each launch is to try: once before each, and nowhere else."""
-    if template.measure not in (Measure.UNKNOWN, Measure.RATE) or not template.fields:
-        return False
-    if len(template) != len(firsts) or (main_lines.searchsorted(template.line) != firsts).any():
-        return False
-    return bool((main_lines[firsts] - template.line <= _REACH).all())
-
-
-def _first_line(stage: Stage, marks: Marks, launch: Launch, opening: list[Template]) -> int:
+def _first_line(stage: Stage, marks: Marks, launch: Launch) -> int:
     """Above its first main line, a launch may have its settings, a heading or an evaluation."""
     axis = stage.axis
     above, below = int(axis.line[launch.place - 1]), int(axis.line[launch.place])
@@ -50,5 +33,4 @@ def _first_line(stage: Stage, marks: Marks, launch: Launch, opening: list[Templa
             )
             if template.epoch or axis.offset is None:
                 signs.append(template.line[rows][is_back])
-    signs += [template.line[template.line > above][:1] for template in opening]
     return min([below, *merged_lines(signs)[:1].tolist()])
