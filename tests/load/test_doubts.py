@@ -63,3 +63,12 @@ def test_an_alias_settles_a_doubt_about_its_key(tmp_path, logs):
     lake = ingested(tmp_path, logs)
     runlake.Lake(lake.url, Config(aliases={"zeta": "test/loss"})).ingest(logs)
     assert doubts(lake) == [("a.ours#2", "launch")]
+
+
+def test_twins_that_grow_apart_are_no_longer_doubted(tmp_path, logs):
+    rows_so_far = "step,loss\n1,0.91234\n2,0.71234\n3,0.61234\n4,0.51234\n"
+    for name in "ab":
+        write(logs / name / "metrics.csv", rows_so_far)
+    assert rows(ingested(tmp_path, logs), "select run from doubts") == [("b",)]
+    write(logs / "a" / "metrics.csv", rows_so_far + "5,0.41234\n")
+    assert rows(ingested(tmp_path, logs), "select run from doubts") == []

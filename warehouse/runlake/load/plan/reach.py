@@ -73,6 +73,10 @@ class _Reach:
             self.add_folder(match.path)
             above, name = posixpath.split(match.path)
             self.add(f"{above}/{n}" for n in self._tree.files_in(above) if n.startswith(name))
+        if self._plan.files[path].dirty and path in self._plan.catalog.files:
+            # A run that was tied to what the file held may have a doubt that is now settled.
+            for part in (former := self._plan.catalog.entry(path)).parts:
+                self._new_ties.update(ties_of(Member(path, str(former.reader), part)))
         for part in entry.parts:
             member = Member(path, str(entry.reader), part)
             self._add_runs([*part.run_ids, *(pin.run_id for pin in part.pins)])
