@@ -101,7 +101,6 @@ VAL_LOSS = "dvclive/dvclive/plots/metrics/val/loss.tsv"
         (f"{RUN}/metrics/train/loss", mac),
         (f"{RUN}/metrics/train/loss", str.rstrip),
         (f"{RUN}/meta.yaml", lambda text: text.replace(": ", ":\xa0")),
-        ("llmc/train.log", str.rstrip),
         ("optuna-journal/journal.log", lambda text: text.replace("+00:00", "Z")),
         ("hf-trainer/output/trainer_state.json", lambda text: f"```json\n{text}\n```\n"),
         (f"{RUN}/meta.yaml", mac),

@@ -52,10 +52,13 @@ class Block:
     next_line: int
     # From a cluster's timestamp that was taken off the text.
     stamped: NDArray[np.float64] | None = None
-    # The cut row ends in decimals, and no row above it shows that more should follow.
+    # The cut row ends in as many decimals as all numbers like it, so that number is whole.
     ends_whole: bool = False
     # The characters of the file that it was made from, before any line was dropped.
     size: int = 0
+    # Nothing shows it to be cut. That is enough for home-made prints, which often lack a last line
+    # end; a framework ends every line.
+    ends_plausibly: bool = False
 
     def __len__(self) -> int:
         return len(self.line)
@@ -76,6 +79,7 @@ class Block:
             self.next_line,
             None if self.stamped is None else self.stamped[rows],
             self.ends_whole,
+            ends_plausibly=self.ends_plausibly,
         )
 
     def matching(self, pattern: str) -> NDArray[np.int64]:
@@ -108,7 +112,8 @@ def clean_blocks(
                 before = block.text[:-1]  # Records without line ends come as one block.
             if block.cut and before is not None:
                 earlier = before[-_COMPARED_ROWS:].to_pylist()
-                block = replace(block, ends_whole=_ends_whole(block.text[-1].as_py(), earlier))
+                whole, plausible = _ending(block.text[-1].as_py(), earlier)
+                block = replace(block, ends_whole=whole, ends_plausibly=plausible)
             before = block.text
             yield block
 
@@ -195,8 +200,8 @@ def is_bare_numbers(source: Source) -> bool:
     return len(source.head) < HEAD_BYTES and not source.head.translate(None, _OF_NUMBERS)
 
 
-def _ends_whole(row: str, earlier: list[str]) -> bool:
-    """Whether its last number can be taken as it stands. If the file grows, it is read again."""
+def _ending(row: str, earlier: list[str]) -> tuple[bool, bool]:
+    """Whether the row's last number is surely whole, and whether it is plausibly so."""
 
     def wording(text: str) -> str:
         return re.sub(r"[^A-Za-z]+", "", re.sub(r"\de[-+]\d", "", text[-1000:]))
@@ -208,12 +213,23 @@ def _ends_whole(row: str, earlier: list[str]) -> bool:
     alike = [ending(text) for text in earlier if wording(text) == words]
     decimals = re.search(r"\d\.\d{1,8}(?:e[-+]\d\d)?[A-Za-z]*$", row[-40:])
     is_whole = bool(decimals) and len(alike) >= 2 and set(alike) == {ending(row)}
+    is_whole |= _ends_as_its_namesakes(row[-1000:], earlier)
     begins_another = not alike and any(wording(text).startswith(words) for text in earlier)
     as_long = not alike or any(len(text) <= len(ending(row)) for text in alike)
     as_long &= not any("e-" in text for text in alike)
     has_decimals = bool(re.search(r"\d\.\d\d+(?:e-\d\d|\.|m?s)?$", row[-40:]))
     is_cut = begins_another or (not alike and _ends_shorter_than_its_like(row[-1000:]))
-    return is_whole or (has_decimals and as_long and not is_cut)
+    return is_whole, has_decimals and as_long and not is_cut
+
+
+def _ends_as_its_namesakes(row: str, earlier: list[str]) -> bool:
+    """Whether all numbers of its name are printed with as many decimals, three or more."""
+    last = re.search(r"\b([A-Za-z]+)\W{1,3}\d+\.(\d{3,8})$", row)
+    if last is None:
+        return False
+    text = "\n".join([*(line[-1000:] for line in earlier), row[: last.start()]])
+    tails = re.findall(rf"\b{last[1]}\W{{1,3}}\d+\.([\w+-]+)", text)
+    return len(tails) >= 2 and {re.sub(r"\d", "0", tail) for tail in tails} == {"0" * len(last[2])}
 
 
 def _ends_shorter_than_its_like(row: str) -> bool:

@@ -91,6 +91,8 @@ class Survey:
         self._openings: list[Ints] = []
 
     def add(self, block: Block) -> None:
+        if block.ends_plausibly:
+            block = replace(block, ends_whole=True)
         self.ends_within_number = block.may_end_within_number
         block = self._columns.named(block.without_cut_number())
         block = self.searches.take(block)
