@@ -4,6 +4,8 @@ import pyarrow as pa
 import pytest
 
 from runlake_ingest.readers.console.templates.sorting import Sorter
+from support import read_points
+from writers import write
 
 
 def test_few_of_a_dumps_arrays_are_looked_at_and_later_lines_still_are():
@@ -23,3 +25,13 @@ def test_sentences_are_all_looked_at_only_beside_repeated_figures(prints, is_spa
     looked_at = [int(alike.rows[0]) for alike in sorter.sort(lines)]
     assert (len(looked_at) < len(sentences)) == is_spared
     assert looked_at[-1] == len(lines) - 1
+
+
+@pytest.mark.parametrize(
+    ("opening", "first_step"),
+    [("Loading data...", 1), ("Starting", 1), ("Val", 2), ("[Test]", 2), ("Best ", 2)],
+)
+def test_a_record_behind_a_print_that_left_its_line_open(logs, opening, first_step):
+    text = opening + "".join(f"Epoch {n} loss 0.{10 - n}2\n" for n in range(1, 5))
+    points = read_points(write(logs / "train.log", text))
+    assert [p.step for p in points if p.phase == "train"] == list(range(first_step, 5))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from runlake_ingest.model.columns import rows_by_code
 from runlake_ingest.model.points import Floats, Ints
 from runlake_ingest.readers.console.templates import shapes
+from runlake_ingest.readers.console.templates.glued import without_open_prints
 
 _REMEMBERED_SHAPES = 20_000
 # Digits with more spellings than this are identifiers, not names.
@@ -56,9 +57,10 @@ class Sorter:
     def sort(self, lines: pa.StringArray) -> Iterator[Alike]:
         encoded, texts, first = shapes.of_lines(lines)
         numbers = _values(texts)
-        known = encoded.dictionary.to_pylist()
+        counts = np.bincount(encoded.indices.to_numpy(), minlength=len(encoded.dictionary))
+        known = without_open_prints(encoded.dictionary.to_pylist(), counts)
         if self._may_be_prose:
-            repeated = np.flatnonzero(np.bincount(encoded.indices.to_numpy()) >= _RARE)
+            repeated = np.flatnonzero(counts >= _RARE)
             self._may_be_prose = not any(_NAMED_FRACTION.search(known[code]) for code in repeated)
         for code, found in rows_by_code(encoded.indices.to_numpy(), len(known)):
             count = int(first[found[0] + 1] - first[found[0]])
