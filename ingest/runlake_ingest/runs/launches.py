@@ -19,7 +19,7 @@ from runlake_ingest.runs import passes
 from runlake_ingest.runs.openings import first_step, openings, short_losses
 from runlake_ingest.steps import counters
 from runlake_ingest.steps.choice import stride
-from runlake_ingest.steps.restarts import falls, is_start
+from runlake_ingest.steps.restarts import counts_from_zero, falls, is_start
 
 _END = 2**62
 SETTLED_SAMPLES = 6
@@ -163,7 +163,7 @@ def _run_starts(log: RunLog, spilled: Spilled, spill: Spill) -> list[int]:
             goes_on = resumed or _is_later_epoch(clock, index)
             if first is not None and not goes_on:
                 # A run that logs less often than the one before begins at a higher step.
-                is_sparser = not index and last is not None and _counts_from_zero(clock, last)
+                is_sparser = not index and last is not None and _starts_over_sparsely(clock, last)
                 goes_on = not (is_start(step, first, gap) or is_sparser)
             if first is not None and goes_on:
                 continue
@@ -176,12 +176,12 @@ def _run_starts(log: RunLog, spilled: Spilled, spill: Spill) -> list[int]:
     return starts
 
 
-def _counts_from_zero(clock: Points, last: Points) -> bool:
+def _starts_over_sparsely(clock: Points, last: Points) -> bool:
     """Whether a launch logs at 50, 100 and 150, in an earlier epoch than the `last` before it."""
     steps = clock.step[:3]
     if len(steps) < 2 or clock.epoch is None or last.epoch is None:
         return False
-    return bool((np.diff(steps) == steps[0]).all() and clock.epoch[0] < last.epoch[0])
+    return counts_from_zero(steps) and bool(clock.epoch[0] < last.epoch[0])
 
 
 def _is_later_epoch(clock: Points, index: int) -> bool:

@@ -72,7 +72,7 @@ def _judged(curve: Curve, begin: int, place: int, is_announced: bool) -> tuple[b
     if step >= high:
         return False, True
     own = curve.step[place : place + 3]
-    if len(own) == 3 and (np.diff(own) == step).all():
+    if len(own) == 3 and counts_from_zero(own):
         return True, True  # It logs less often than the run before, and counts from zero.
     before = values[np.argmin(np.abs(steps - step))]
     if step - first <= _EARLY_SHARE * (high - first):
@@ -158,6 +158,11 @@ def falls(steps: Ints, times: Ints | None = None) -> list[int]:
         return real
     usual = max([gap, *lags])
     return [index for index in real if steps[index - 1] - steps[index] > 2 * usual]
+
+
+def counts_from_zero(steps: Ints | Floats) -> bool:
+    """As 50, 100 and 150 do."""
+    return bool((np.diff(steps) == steps[0]).all())
 
 
 def every_fall_repeats(steps: Ints) -> bool:

@@ -45,6 +45,8 @@ _IN_SOURCE = re.compile(
 )
 _LONGEST = 200
 _TRIED_FIRST = 20
+# A line that holds one number and nothing else.
+LONE_NUMBER = r"^ *(?:-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan) *$"
 _TYPOGRAPHIC = str.maketrans("–−－＋．％０１２３４５６７８９", "---+.%0123456789")
 _ANY_TYPOGRAPHIC = f"[{''.join(map(chr, _TYPOGRAPHIC))}]"
 

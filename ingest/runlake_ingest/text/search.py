@@ -38,22 +38,22 @@ _DIGITS_ALIKE = bytes.maketrans(b"0123456789", b"1" * 10)
 def found_in(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
     """Whether the pattern is found in each line."""
     if not are_repetitive(lines):
-        return found_in_each(lines, pattern)
+        return _found_in_each(lines, pattern)
     alike = digits_alike(lines)
     kind = np.asarray(alike.indices, np.int64)
     surely, possibly = bounds(pattern)
-    may_be = found_in_each(alike.dictionary, possibly)
+    may_be = _found_in_each(alike.dictionary, possibly)
     if surely == possibly or not may_be.any():
         return may_be[kind]
-    is_sure = found_in_each(alike.dictionary, surely)
+    is_sure = _found_in_each(alike.dictionary, surely)
     found, is_open = is_sure[kind], (may_be & ~is_sure)[kind]
     if is_open.any():
-        found[is_open] = found_in_each(lines.filter(is_open), pattern)
+        found[is_open] = _found_in_each(lines.filter(is_open), pattern)
     return found
 
 
-def found_in_each(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
-    """As `found_in`, for a pattern so quick that comparing the lines first would cost more."""
+def _found_in_each(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
+    """Without first comparing the lines."""
     if len(lines) <= _FEW_LINES and not lines.null_count:
         return np.array([is_found(line, pattern) for line in lines.to_pylist()], bool)
     # Line by line, an anchored pattern looks at only the first bytes.

@@ -24,7 +24,7 @@ _EQUAL = (
 def join_copies(clusters: list[Cluster]) -> None:
     """Equal values alone may be a rerun with one seed, so the name too must show a copy."""
     originals: dict[str, tuple[Member, Cluster]] = {}
-    logs = [(log, c) for c in clusters if not c.match for log in c.logs()[:1]]
+    logs = _first_logs(clusters)
     for log, cluster in sorted(logs, key=lambda held: len(held[0].path)):
         if mark := _copy_mark(log):
             original, host = originals.setdefault(mark, (log, cluster))
@@ -36,7 +36,7 @@ def join_copies(clusters: list[Cluster]) -> None:
 def doubt_equal_runs(clusters: list[Cluster]) -> None:
     """Nothing shows them to be copies, but if they are, every mean counts them twice."""
     firsts: dict[str, tuple[Member, Cluster]] = {}
-    logs = [(log, c) for c in clusters if not c.match for log in c.logs()[:1]]
+    logs = _first_logs(clusters)
     for log, cluster in sorted(logs, key=lambda held: (len(held[0].path), held[0].path)):
         if mark := _values_mark(log):
             first, other = firsts.setdefault(mark, (log, cluster))
@@ -75,6 +75,11 @@ def marks(member: Member) -> Iterator[str]:
     yield from filter(None, (_copy_mark(member), _values_mark(member)))
     if member.reader == "tensorboard" or _is_download(member):
         yield from _moments(member)
+
+
+def _first_logs(clusters: list[Cluster]) -> list[tuple[Member, Cluster]]:
+    """Of the clusters that no pattern of the user's has made."""
+    return [(log, c) for c in clusters if not c.match for log in c.logs()[:1]]
 
 
 def _copy_mark(member: Member) -> str | None:

@@ -28,7 +28,6 @@ RUN_TABLES = tuple(table for table in PUBLIC if table != "sources")
 # What a run costs beside its points, in points.
 _RUN_COST = 1_000
 _SMALLEST_TASK = 200_000
-_MOST_RUNS = 4_000
 # The number of its run, if it has one, and its cells.
 Row = tuple[int | None, tuple[Any, ...]]
 
@@ -128,7 +127,7 @@ def _share_out(plan: Plan, jobs: list[RunJob], workers: int) -> Iterator[list[Ru
 
 def _fullness(job: RunJob) -> float:
     """The share of a pack that a run takes up."""
-    return max(job.run.state.points / FULL_ROWS["metrics"], 1 / _MOST_RUNS)
+    return max(job.run.state.points / FULL_ROWS["metrics"], 1 / FULL_ROWS["runs"])
 
 
 def _stored_files(plan: Plan, jobs: list[RunJob]) -> dict[DataFile, dict[str, str]]:

@@ -74,7 +74,7 @@ def report_fit(fit: Fit, survey: Survey, log: RunLog) -> None:
 def report_trials(trials: list[Fit], training: Training, log: RunLog) -> list[Fit]:
     """A trial's settings are those of the runs since the trial before. Returns those with none."""
     stage, launches, _ = training
-    firsts = stage.axis.line[[0, *(launch.place for launch in launches if launch.is_new_run)]]
+    firsts = _first_lines(stage, launches)
     others, since = [], -1
     for trial in trials:
         line = trial.points[0].line
@@ -95,9 +95,14 @@ def _report_result(fit: Fit, log: RunLog, settings_at: list[int]) -> None:
         log.record({key: value}, step=step, time=known, phase=phase, task=task, at=line)
 
 
+def _first_lines(stage: Stage, launches: list[Launch]) -> Ints:
+    """The first main line of each run."""
+    return stage.axis.line[[0, *(launch.place for launch in launches if launch.is_new_run)]]
+
+
 def _report_repeats(log: RunLog, stage: Stage, launches: list[Launch]) -> None:
     """The fold or seed that tells a file's runs apart is a setting of each."""
-    firsts = stage.axis.line[[0, *(launch.place for launch in launches if launch.is_new_run)]]
+    firsts = _first_lines(stage, launches)
     for template in stage.templates if len(firsts) > 1 else ():
         above = np.searchsorted(template.line, firsts, "right") - 1
         if template.repeat and template.repeat.moves and (np.diff(above, prepend=-1) > 0).all():

@@ -26,7 +26,9 @@ _INTRUDER = (
 _BEFORE_INTRUDER = rf"^((?:[^/\r]|[^\r]/[\d ]|\w/[A-Za-z]+[ :,=\]])*?[\w%.|)\]}}] ?)({_INTRUDER})"
 _GLUED = rf"(?:/s|s/[A-Za-z]+)(?:, .*)?\] *\S|.(?:{_INTRUDER}|{_SLURM})"
 SEVERAL_PIECES = rf"[\r\x08]|{_GLUED}"
-_RECORD = rf"(?:\[?(?:{'|'.join(words.entries('opens_record'))})[ :=#\[]*\d|\[\d{{3}}\] )"
+# What stands before the counter with which a record opens.
+RECORD_OPENING = rf"(?:{'|'.join(words.entries('opens_record'))})[ :=#\[]*"
+_RECORD = rf"(?:\[?{RECORD_OPENING}\d|\[\d{{3}}\] )"
 _UNENDED = rf"(?i)^ *{_RECORD}.*\d\.\d.*{_RECORD}.*\d\.\d.*{_RECORD}"
 # Shorter lines than this are not searched for records that lack their line ends.
 _SEVERAL_RECORDS = 160

@@ -5,10 +5,11 @@ import re
 import numpy as np
 
 from runlake_ingest.model.points import Ints
+from runlake_ingest.readers.console.lines.redraws import RECORD_OPENING
 from runlake_ingest.readers.console.templates.shapes import REAL_MARK, WHOLE_MARK
 from runlake_ingest.vocabulary import words
 
-_RECORD = rf"(?i)(?:{'|'.join(words.entries('opens_record'))})[ :=#\[]*{WHOLE_MARK}.*{REAL_MARK}"
+_RECORD = rf"(?i){RECORD_OPENING}{WHOLE_MARK}.*{REAL_MARK}"
 # Words that end in a space or a mark, such as `[Test]`, belong to the record.
 _OPEN_PRINT = rf"[^{WHOLE_MARK}{REAL_MARK}]*[^\s{WHOLE_MARK}{REAL_MARK}\[\]()<>|:=#*_/-]"
 _COMMONEST = 8

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.lines.redraws import matching
+from runlake_ingest.text.numbers import LONE_NUMBER
 from runlake_ingest.vocabulary.keys import Measure, measure_of
 
 HISTORY = r"[A-Za-z]['\"]?[ :=]*\[(?:[\w.]+\()?-?\d+\.\d"
 _LIST = re.compile(r"\[((?:[\w.]+\()?-?\d[^\[\]]*)\]")
 _MOST_HISTORIES = 1_000
-_LONE_NUMBER = r"^ *(?:-?\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan) *$"
 _PROBES = 9
 
 
@@ -27,10 +27,10 @@ class Columns:
 
     def named(self, block: Block) -> Block:
         probes = block.text[:: 1 + len(block) // _PROBES].to_pylist()
-        if 2 * sum(bool(re.match(_LONE_NUMBER, text)) for text in probes) <= len(probes):
+        if 2 * sum(bool(re.match(LONE_NUMBER, text)) for text in probes) <= len(probes):
             return block
         is_lone = np.zeros(len(block), bool)
-        is_lone[block.matching(_LONE_NUMBER)] = True
+        is_lone[block.matching(LONE_NUMBER)] = True
         others = without_heads(block.text.filter(~is_lone)).to_pylist()
         names = [self._name]
         for text in others:
