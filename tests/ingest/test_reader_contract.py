@@ -1,7 +1,6 @@
 """What holds for every reader, tried on every sample."""
 
 import os
-import re
 import shutil
 from collections import Counter
 
@@ -83,8 +82,6 @@ def test_a_cut_file_gives_some_of_its_points_or_says_why(path, tmp_path, full):
             found = Counter({p for p in found if p[::2] not in {known[::2] for known in whole}})
         # A last number is taken as it stands where the file is read again when it grows.
         as_it_stands = reading.entry.reader in READ_TO_THE_END
-        # In a printed format it must have two decimals.
-        as_it_stands |= path.suffix == ".log" and re.search(rb"\.\d\d+\Z", data[:end]) is not None
         unfinished = as_it_stands and not data[:end].endswith(b"\n")
         assert (found - whole).total() <= unfinished, (end, data[max(0, end - 60) : end])
         assert reading.entry.status == "ok" or reading.entry.message
