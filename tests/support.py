@@ -14,6 +14,8 @@ from runlake_ingest.pipeline.preview import preview
 
 REPOSITORY = Path(__file__).parent.parent
 SAMPLES = Path(__file__).parent / "samples"
+# It needs every row. DuckDB answers at once if a filter can be shown to pass none.
+ENDLESS_QUERY = "select sum(hash(n)) from range(1_000_000_000_000_000) as numbers(n)"
 
 
 class Point(NamedTuple):

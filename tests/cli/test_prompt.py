@@ -13,6 +13,7 @@ from prompt_toolkit.document import Document
 
 from made_warehouse import add_run, two_runs
 from runlake.cli.prompt.completion import SqlCompleter, is_complete
+from support import ENDLESS_QUERY
 
 # Ctrl-C reaches a process only through its controlling terminal.
 PROMPT = """
@@ -73,8 +74,7 @@ def test_a_sitting_at_the_prompt(terminal, tmp_path):
     terminal.type("select max(rew\t", "ard")
     terminal.ask(") * 777 from steps;\r", r"\s777\s")
 
-    endless = "select max(hash(range)) from range(1_000_000_000_000)"
-    terminal.type(f"copy (select 5 * 5) to '/dev/stdout'; {endless};\r", "\n25\r")
+    terminal.type(f"copy (select 5 * 5) to '/dev/stdout'; {ENDLESS_QUERY};\r", "\n25\r")
     time.sleep(0.3)
     terminal.ask("\x03", "Cancelled")
     terminal.ask(".format json\r", "json.*\n")

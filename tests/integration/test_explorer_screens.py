@@ -20,7 +20,7 @@ from browsing import (
     visit,
     write_run,
 )
-from support import REPOSITORY, ingested, rows
+from support import ENDLESS_QUERY, REPOSITORY, ingested, rows
 
 SEEDS = [f"sweep/lr0.003-seed{seed}" for seed in (1, 2, 3)]
 
@@ -170,7 +170,7 @@ def test_sql(page, url):
         button(page, kind).click()
         expect(page.locator(shapes)).to_have_count(2 if kind == "line" else 4)
 
-    editor.fill("select count(*) from range(1000000000000000) as numbers(n) where n % 7 = 9")
+    editor.fill(ENDLESS_QUERY)
     button(page, "Run").click()
     button(page, "Cancel").click()
     expect(page.get_by_role("status")).to_have_text("Cancelled")

@@ -1,6 +1,7 @@
 """Whom `runlake ui` answers, and what it lets them do."""
 
 import json
+import select
 import socket
 import time
 from http.client import HTTPConnection
@@ -12,10 +13,9 @@ import runlake
 from browsing import served
 from runlake.cli.main import main
 from runlake.config import Config
-from support import REPOSITORY, ingested
+from support import ENDLESS_QUERY, REPOSITORY, ingested
 
 LOGS = REPOSITORY / "examples" / "logs" / "sgd"
-ENDLESS = "select count(*) from range(1000000000000000) as numbers(n) where n % 7 = 9"
 
 
 class Client:
@@ -112,8 +112,10 @@ def test_an_outline_that_was_begun_for_a_page_is_never_stale(tmp_path, logs):
 
 def test_hanging_up_ends_a_query(client):
     # As many as may run at once, so that the next query starts only if one has ended.
-    endless = [client.send("/api/query", {"sql": ENDLESS}) for _ in range(2)]
+    endless = [client.send("/api/query", {"sql": ENDLESS_QUERY}) for _ in range(2)]
     assert client.ask("/api/head")[0] == 200
+    answered, _, _ = select.select([connection.sock for connection in endless], [], [], 1)
+    assert not answered
     for connection in endless:
         connection.close()
     assert client.query("select 1") == [[1]]
