@@ -3,6 +3,8 @@
 import re
 from functools import cache
 
+from runlake_ingest.text.search import is_in_any_line
+
 _SIZE = r"[\d.,]+ ?(?:[kKMG]i?B|B|[Bb]ytes)"
 # Lines above a file that only a page has.
 _HEADER = (
@@ -25,6 +27,8 @@ _LABEL = (
     r"|toml|csv|plaintext|plain text|text|shell|bash|sign in|sign up|star|fork|advertisement"
     r"|find file|replace|preview|view raw)"
 )
+# For RE2, which rules out most files in one search.
+_ANY_OF_HEADER = rf"^\W*(?:{_HEADER}|{_LABEL})\W*$".replace(r"\w", r"\S")
 _FILE_LABELS = {"raw", "blame", "permalink", "copy path", "view raw", "embed", " lines"}
 _FOOTER = (
     r"Sign up for free(?: to join this conversation on GitHub\..*)?|Already have an account\?.*"
@@ -56,8 +60,8 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 def looks_like_page(head_text: str) -> bool:
     lines = _lines(head_text[:16_384], _HEADER_LINES)
-    has_words = re.search("[A-Za-z]", head_text) is not None
-    if (has_words and _header_end(lines)) or _is(_FENCE, lines[0]):
+    may_have_header = is_in_any_line("\n".join(lines), _ANY_OF_HEADER)
+    if (may_have_header and _header_end(lines)) or _is(_FENCE, lines[0]):
         return True
     # With no chrome to go by, only layouts that no program prints count.
     if _one_cell_to_a_line(lines) or _rows_end_in_empty_cell(lines[:-1]):

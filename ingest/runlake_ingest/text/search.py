@@ -8,6 +8,7 @@ each kind is searched.
 
 import re
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -72,17 +73,23 @@ def is_found(line: str, pattern: str) -> bool:
     return bool(_found_by_arrow(pa.array([line]), pattern)[0])
 
 
+def is_in_any_line(text: str, pattern: str) -> bool:
+    """For a pattern of our own, which names neither end of the whole text."""
+    return _compiled(pattern).search(text.encode(errors="replace")) is not None
+
+
 def found_in_text(text: JoinedLines, pattern: str) -> NDArray[np.bool_]:
     """As `found_in`, for lines that are still one text."""
     found, row = np.zeros(len(text), bool), 0
-    if compiled := _compiled(pattern):
+    # A match takes the rest of its line, so that the next one is in another.
+    if len(text) and (compiled := _compiled(f"(?:{pattern}).*")):
         calls = len(pattern) // _CHARACTERS_PER_CALL + len(text) * len(pattern) // _LONG_PATTERN
-        for _ in range(calls):
-            match = row < len(text) and compiled.search(text.data, int(text.starts[row]))
-            if not match:
-                return found
-            row = int(text.starts.searchsorted(match.start(), "right"))
-            found[row - 1] = True
+        ends = [match.span()[1] for match in islice(compiled.finditer(text.data), calls + 1)]
+        following = text.starts.searchsorted(ends, "right")
+        found[following - 1] = True
+        if len(ends) <= calls:
+            return found
+        row = int(following[-1])
     found[row:] = _found_by_arrow(text[row:], pattern)
     return found
 
@@ -145,7 +152,7 @@ def _has_few_kinds(same: _Same) -> bool:
     return len(sample.dictionary) * 4 < len(sample)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=_BLOCKS_AT_ONCE)
 def _joined(same: _Same) -> JoinedLines:
     return JoinedLines.of(same.lines)
 

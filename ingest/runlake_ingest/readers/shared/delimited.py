@@ -52,6 +52,8 @@ def decimal_mark(dialect: Dialect, text: str) -> Decimals:
     if dialect.delimiter == "," and not re.search(r'"[-+]?[\d.]*\d,\d', text):
         return Decimals.POINT
     lines = text.split("\n", 2000)[:2000]
+    if not any("," in line for line in lines):
+        return Decimals.POINT
     cells = [in_ascii(cell).strip().rstrip("% ") for line in lines for cell in dialect.cells(line)]
     commas = [c for c in cells if re.search(r"\d,\d", c) and re.fullmatch(LOCAL, c)]
     if not commas:

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import filterfalse, islice
+from functools import cache, lru_cache
+from itertools import islice
 
 from runlake_ingest import limits
 from runlake_ingest.errors import NotARun, OverLimit
@@ -118,25 +118,28 @@ def _own_dialect(source: Source) -> Dialect | None:
             return Dialect(" ", names.split(), 0) if lines[0].strip() else None
     if name.key and lines and has_number([re.split(r"[,;\s]", lines[0].strip())[0]]):
         return _headless(lines, name.key)
+    filled = [(n, line) for n, line in enumerate(lines, 1) if not is_decoration(line)]
+    # Each line is tried as a header, and as a row below the lines above it.
+    cells_of = cache(lambda separator, line: Dialect(separator, [], 0).cells(line))
     for number, line in enumerate(lines[:_TITLE_LINES], 1):
         if line.strip() and line in lines[: number - 1]:
             continue  # It headed no table above, so it is a log's repeated print.
         if not re.search(r"[^\W\d]", line) or re.search(_LOGGED, line):
             continue
-        below = list(islice(filterfalse(is_decoration, lines[number:]), _SAMPLE_LINES))
+        below = [row for n, row in filled if n > number][:_SAMPLE_LINES]
         found = []
         for separator in (s for s in _SEPARATORS if s in line or s in (",", "  ")):
             if separator == "\t" and "\t\t" in line.strip():
                 continue  # the tabs line columns up
-            dialect = Dialect(separator, [], number)
-            cells = dialect.cells(re.sub(_COMMENT_MARK, "", line))
+            cells = cells_of(separator, re.sub(_COMMENT_MARK, "", line))
+            others = (row for text in below if (row := cells_of(separator, text)) != cells)
+            rows = list(islice(others, 1))
             # Judging names is slow, and most lines of a text have no row of a table below them.
-            first = next((row for row in map(dialect.cells, below) if row != cells), [])
-            if not (is_named_table or has_number(first)):
+            if not (is_named_table or any(map(has_number, rows))):
                 continue
             if is_header(cells, named_as_log=name.is_of_log):
-                dialect.names = column_names(cells)
-                rows = [row for row in map(dialect.cells, below) if row != cells]
+                dialect = Dialect(separator, column_names(cells), number)
+                rows += others
                 if not is_named_table and _are_other_prints(rows):
                     continue
                 if _fit(rows, cells) or _fit_loosely(rows, dialect, source.name):

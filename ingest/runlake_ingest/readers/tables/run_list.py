@@ -5,7 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import islice
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -102,6 +102,7 @@ _EXPORTS = (
         framework="optuna",
     ),
 )
+_NEEDED = re.compile("|".join(need for export in _EXPORTS for need in export.needs), re.IGNORECASE)
 # These columns hold a printed dict.
 _NESTED = ("summary", "config", "params")
 
@@ -182,13 +183,21 @@ def _find_header(source: Source) -> tuple[_Export, Dialect] | None:
         as_written = [
             name.lower().replace(" ", "_") if " " in name else name for name in dialect.names
         ]
-        for names, export in product((dialect.names, as_written), _EXPORTS):
-            if all(any(_is(need, name) for name in names) for need in export.needs):
+        for names in (dialect.names, as_written):
+            if export := _export_with(names):
                 return export, Dialect(dialect.separator, names, dialect.header_line)
         if dialect.header_line == 1 and re.match(_WANDB_OPENING, source.head_text):
             has_score = any(is_outcome(name, strictly=True) for name in dialect.names)
             if has_score and not counters_among(dialect.names):
                 return _WANDB, dialect
+    return None
+
+
+def _export_with(names: list[str]) -> _Export | None:
+    telling = list(filter(_NEEDED.fullmatch, names))
+    for export in _EXPORTS if telling else ():
+        if all(any(_is(need, name) for name in telling) for need in export.needs):
+            return export
     return None
 
 

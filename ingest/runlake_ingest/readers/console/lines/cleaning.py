@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -71,6 +72,8 @@ class Block:
 
     def take(self, rows: NDArray[np.int64]) -> Block:
         """These rows, given in rising order."""
+        if len(rows) == len(self):
+            return self
         return Block(
             self.text.take(rows),
             self.rank[rows],
@@ -122,23 +125,29 @@ def _blocks(
     source: Source, first_line: int, keep_redraws: bool, sieve: Sieve | None
 ) -> Iterator[Block]:
     """Every search compiles its pattern anew, so noise is sieved in long stretches of text."""
-    prefixes = Prefixes()
-    prefixes.learn(_split(source.head_as_printed))
+    opening = source.shared(_Opening)
+    prefixes = opening.prefixes(source.head_as_printed)
     owed: int | None = None
     held: list[str] = []
     is_long = bool(sieve) and source.size > _LONG_FILE_BYTES
 
     def cleaned(text: str) -> tuple[Block, bool]:
         """Also whether the text was noise."""
-        nonlocal owed, first_line
-        lines, rows = _split(text), None
-        prefixes.learn(lines)
-        if sieve and owed is not None:
-            rows, owed = sieve.rows(lines, owed, prefixes)
-        elif sieve:
-            # Only in a long file is it worth finding out how far the first block reaches.
-            owed = sieve.rows(lines, 0, prefixes)[1] if is_long else sieve.longest_reach
-        block = _clean(lines, rows, text, first_line, prefixes, keep_redraws)
+        nonlocal owed, first_line, prefixes
+        rows = None
+        if owed is None and not is_long:
+            pieces, prefixes = opening.pieces(text), opening.prefixes(text)
+            owed = sieve.longest_reach if sieve else 0
+        else:
+            lines = _split(text)
+            prefixes.learn(lines)
+            if sieve and owed is None:
+                # Only in a long file is it worth finding out how far the first block reaches.
+                owed = sieve.rows(lines, 0, prefixes)[1]
+            elif sieve and owed is not None:
+                rows, owed = sieve.rows(lines, owed, prefixes)
+            pieces = _taken_apart(lines, rows, prefixes)
+        block = _shown(pieces, text, first_line, keep_redraws)
         first_line = block.next_line
         return block, rows is not None
 
@@ -187,12 +196,13 @@ def clean_text(text: str, first_line: int = 0, *, keep_redraws: bool = False) ->
     """A piece of text as one block."""
     lines, prefixes = _split(text), Prefixes()
     prefixes.learn(lines)
-    return _clean(lines, None, text, first_line, prefixes, keep_redraws)
+    return _shown(_taken_apart(lines, None, prefixes), text, first_line, keep_redraws)
 
 
 def clean_head(source: Source) -> Block:
     """The start of a file, for claiming it. Call it as `source.shared(clean_head)`."""
-    return clean_text(source.head_as_printed)
+    head = source.head_as_printed
+    return _shown(source.shared(_Opening).pieces(head), head, 0, keep_redraws=False)
 
 
 def is_bare_numbers(source: Source) -> bool:
@@ -211,26 +221,63 @@ def _split(text: str) -> JoinedLines:
     return JoinedLines.of(pc.utf8_rtrim(lines[:], "\r")) if "\r" in text else lines
 
 
-def _clean(
-    whole: JoinedLines,
-    kept: NDArray[np.int64] | None,
-    text: str,
-    first_line: int,
-    prefixes: Prefixes,
-    keep_redraws: bool,
-) -> Block:
+class _Pieces(NamedTuple):
+    """Lines without their prefixes, with a row for each redraw and for what was glued to a line."""
+
+    text: pa.StringArray
+    rank: NDArray[np.int64]
+    stamped: NDArray[np.float64] | None
+    # The line that each row is from. None if all lines are whole.
+    parent: NDArray[np.int64] | None
+    # How many lines a sieve dropped before each row, and in all.
+    dropped_before: NDArray[np.int64]
+    dropped: int
+
+
+class _Opening:
+    """A file's head and first block, which are taken apart once for all who read them."""
+
+    def __init__(self, source: Source) -> None:
+        self._known: dict[str, tuple[_Pieces, Prefixes]] = {}
+        self._of_head = Prefixes()
+        self._of_head = self.prefixes(source.head_as_printed)
+
+    def pieces(self, text: str) -> _Pieces:
+        return self._look_up(text)[0]
+
+    def prefixes(self, text: str) -> Prefixes:
+        """Those that the head or this text shows, to go on learning from."""
+        return self._look_up(text)[1].copy()
+
+    def _look_up(self, text: str) -> tuple[_Pieces, Prefixes]:
+        if text not in self._known:
+            lines, prefixes = _split(text), self._of_head.copy()
+            prefixes.learn(lines)
+            self._known[text] = _taken_apart(lines, None, prefixes), prefixes
+        return self._known[text]
+
+
+def _taken_apart(whole: JoinedLines, kept: NDArray[np.int64] | None, prefixes: Prefixes) -> _Pieces:
     lines, rank, stamped = prefixes.strip(whole[:] if kept is None else whole[kept])
     dropped = len(whole) - len(lines)
-    # The lines that were dropped keep their numbers.
-    dropped_before = np.zeros(len(lines), np.int64) if kept is None else kept - np.arange(len(kept))
+    before = np.zeros(len(lines), np.int64) if kept is None else kept - np.arange(len(kept))
     pieces = redraws.split(lines)
-    if pieces is not None:
-        lines, parent = pieces
-        lines, own_rank, _ = prefixes.strip(lines)
-        rank = np.where(own_rank == NO_RANK, rank[parent], own_rank)
-        shown = redraws.shown(lines, parent, keep_redraws)
-        lines, rank, dropped_before = lines.take(shown), rank[shown], dropped_before[parent[shown]]
-        stamped = None if stamped is None else stamped[parent[shown]]
+    if pieces is None:
+        return _Pieces(lines, rank, stamped, None, before, dropped)
+    lines, parent = pieces
+    lines, own_rank, _ = prefixes.strip(lines)
+    rank = np.where(own_rank == NO_RANK, rank[parent], own_rank)
+    stamped = None if stamped is None else stamped[parent]
+    return _Pieces(lines, rank, stamped, parent, before[parent], dropped)
+
+
+def _shown(pieces: _Pieces, text: str, first_line: int, keep_redraws: bool) -> Block:
+    lines, rank, stamped, parent, dropped_before, dropped = pieces
+    if parent is not None:
+        rows = redraws.shown(lines, parent, keep_redraws)
+        lines, rank, dropped_before = lines.take(rows), rank[rows], dropped_before[rows]
+        stamped = None if stamped is None else stamped[rows]
+    # The lines that were dropped keep their numbers.
     line = first_line + np.arange(len(lines)) + dropped_before
     end = first_line + len(lines) + dropped
     cut = bool(text) and not text.endswith(("\n", "\r"))

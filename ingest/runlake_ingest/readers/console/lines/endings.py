@@ -5,6 +5,8 @@ import re
 
 def judge_ending(row: str, earlier: list[str]) -> tuple[bool, bool]:
     """Whether the row's last number is surely whole, and whether it is plausibly so."""
+    if not re.search(r"\d\.\d", row[-40:]):
+        return False, False
 
     def wording(text: str) -> str:
         return re.sub(r"[^A-Za-z]+", "", re.sub(r"\de[-+]\d", "", text[-1000:]))
@@ -12,12 +14,12 @@ def judge_ending(row: str, earlier: list[str]) -> tuple[bool, bool]:
     def ending(text: str) -> str:
         return re.sub(r"\d", "0", text[-40:].rstrip(". ").rpartition(".")[2])
 
-    words = wording(row)
-    alike = [ending(text) for text in earlier if wording(text) == words]
+    words, wordings = wording(row), list(map(wording, earlier))
+    alike = [ending(text) for text, own in zip(earlier, wordings, strict=True) if own == words]
     decimals = re.search(r"\d\.\d{1,8}(?:e[-+]\d\d)?[A-Za-z]*$", row[-40:])
     is_whole = bool(decimals) and len(alike) >= 2 and set(alike) == {ending(row)}
     is_whole |= _ends_as_its_namesakes(row[-1000:], earlier)
-    begins_another = not alike and any(wording(text).startswith(words) for text in earlier)
+    begins_another = not alike and any(own.startswith(words) for own in wordings)
     as_long = not alike or any(len(text) <= len(ending(row)) for text in alike)
     as_long &= not any("e-" in text for text in alike)
     has_decimals = bool(re.search(r"\d\.\d\d+(?:e-\d\d|\.|m?s)?$", row[-40:]))

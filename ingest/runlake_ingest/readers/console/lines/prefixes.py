@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -52,8 +53,11 @@ _STACKED = 5
 class Prefixes:
     """`12: ` and `node1: ` could be the program's own words, so the text must prove them."""
 
-    def __init__(self) -> None:
-        self._kinds = [_STAMP, _TORCHRUN, _MPI, _RAY]
+    def __init__(self, kinds: Iterable[str] = (_STAMP, _TORCHRUN, _MPI, _RAY)) -> None:
+        self._kinds = list(kinds)
+
+    def copy(self) -> "Prefixes":
+        return Prefixes(self._kinds)
 
     @property
     def pattern(self) -> str:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from runlake_ingest.model.points import Ints
 
+_SHORT = 200
+
 
 def line_order(lines: Sequence[Ints]) -> Ints | None:
     """What puts the joined pieces in the file's order. None if they are in it."""
@@ -18,7 +20,9 @@ def line_order(lines: Sequence[Ints]) -> Ints | None:
 
 
 def joined(pieces: Sequence[NDArray[Any]], order: Ints | None = None) -> NDArray[Any]:
-    """A column of one value throughout takes no room."""
+    """A long column of one value throughout takes no room."""
+    if len(pieces) == 1 and order is None and len(pieces[0]) < _SHORT:
+        return pieces[0]
     first = pieces[0][0]
     if all(
         (piece == first).all() or (first != first and np.isnan(piece).all()) for piece in pieces

@@ -12,6 +12,7 @@ from runlake_ingest.readers.console.inferred.statements.statement import BAR_WOR
 from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.redraws import DRAWN, matching
 from runlake_ingest.text import numbers
+from runlake_ingest.text.search import found_in
 
 _TIMES = r"\[[\d:]+(?:<[\d:?]+)?, *[\d.?]+ ?[A-Za-z]*/[A-Za-z]+"
 _BAR = rf"(?:\d+%(?:\|[^|]*\|| ) *(\d+/\d+)|\b(\d+)(?:it|batch|step)s?) {_TIMES}"
@@ -44,7 +45,7 @@ class Bars:
 
     def plain(self, lines: pa.StringArray) -> tuple[pa.StringArray, Mask]:
         keep = np.ones(len(lines), bool)
-        is_bar = pc.match_substring_regex(lines, _BAR)
+        is_bar = pa.array(found_in(lines, _BAR))
         if not is_bar.true_count:
             return lines, keep
         rows = np.flatnonzero(is_bar.to_numpy(zero_copy_only=False))
@@ -92,6 +93,8 @@ def with_lines_below(block: Block, rows: Ints) -> pa.StringArray:
     lines = text if len(rows) == len(text) else text.take(rows)
     for upper, lower, goes_first in _TWO_LINES:
         found = matching(lines, upper)
+        if not len(found):
+            continue
         found = found[rows[found] + 1 < len(text)]
         found = found[block.line[rows[found] + 1] == block.line[rows[found]] + 1]
         found = found[matching(text.take(rows[found] + 1), lower)]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.scanning import layouts
 from runlake_ingest.readers.console.inferred.scanning.lists import HISTORY, Histories
 from runlake_ingest.readers.console.inferred.scanning.long_lines import LongLines
-from runlake_ingest.readers.console.inferred.scanning.tables import TABLE_ROW, Tables
+from runlake_ingest.readers.console.inferred.scanning.tables import HEADER_ROWS, TABLE_ROW, Tables
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.parsing import statement_of
 from runlake_ingest.readers.console.inferred.statements.statement import Field, Statement
@@ -49,7 +48,6 @@ NAMED_OUTCOME = (
 )
 # Lines that need rewriting: bars, boxes, tables, COCO's summary and commas between digits.
 _LAID_OUT = rf"(?i:{TABLE_ROW})|\d,\d|\d%\||/s\b|\ds/|[━─╸│]|^\||^ Average "
-_HEADER_ROWS = 3
 
 
 class Batch(NamedTuple):
@@ -78,7 +76,6 @@ class Scanner:
         self._histories = Histories()
         self._long_lines = LongLines()
         self._sorter = Sorter(terms.in_names, _is_promising)
-        self._statement_of = lru_cache(maxsize=20_000)(statement_of)
         self._decimal_commas = False
 
     def scan(self, block: Block) -> Iterator[Batch]:
@@ -87,7 +84,7 @@ class Scanner:
             return
         lines, signs = self._long_lines.unsigned(lines)
         for shape, found, numbers in self._sorter.sort(lines):
-            if statement := self._statement_of(shape):
+            if statement := statement_of(shape):
                 for place, row in enumerate(found.tolist() if signs else ()):
                     numbers[place, signs.get(row, [])] *= -1
                 yield Batch(statement, rows[found], numbers)
@@ -110,7 +107,7 @@ class Scanner:
             rows, lines = rows[keep], lines.filter(keep)
         is_plain = found_in(distinct, self._hint) & ~found_in(distinct, _LAID_OUT)
         if is_plain[is_print].all():
-            self._tables.named(lines[-_HEADER_ROWS:])  # A table may begin in the next block.
+            self._tables.named(lines[-HEADER_ROWS:])  # A table may begin in the next block.
             return rows, lines
         lines = layouts.plain_coco(layouts.usual_bars(lines))
         lines = self._tables.named(layouts.joined_boxes(lines, block.line[rows]))

@@ -29,6 +29,8 @@ TABLE_ROW = (
 _TABLE_HEAD = rf"(?i)(?:{terms.MEASURES}|\b(?:{COUNTER_WORDS})\b)"
 _NOT_A_HEAD = r"[:=] *-?\d|(?:^|\s)\d+\.\d+(?:\s|$)|^.{400}"
 _MOST_HEADS = 4
+# A header stands this near above its first row, which may be in the next block.
+HEADER_ROWS = 3
 
 
 class Tables:
@@ -42,26 +44,26 @@ class Tables:
 
     def named(self, lines: pa.StringArray) -> pa.StringArray:
         rows = matching(lines, TABLE_ROW)
-        if not len(rows) and len(lines) > 1000:
-            heads = matching(lines[-5:], _TABLE_HEAD) + len(lines) - 5
-        else:
-            heads = matching(lines, _TABLE_HEAD)
-        bare = pc.replace_substring_regex(lines.take(heads), r": +\d+%\|.*", "")
-        plain = ~pc.match_substring_regex(bare, _NOT_A_HEAD).to_numpy(zero_copy_only=False)
-        head_at = dict(zip(heads[plain].tolist(), bare.filter(plain).to_pylist(), strict=True))
+        above = np.append(rows, len(lines))[:, None] - np.arange(1, HEADER_ROWS + 1)
+        above = np.setdiff1d(above[above >= 0], rows)
+        heads = above[matching(lines.take(above), _TABLE_HEAD)]
+        texts = (re.sub(r": +\d+%\|.*", "", text) for text in lines.take(heads).to_pylist())
+        head_at = {
+            row: text
+            for row, text in zip(heads.tolist(), texts, strict=True)
+            if not re.search(_NOT_A_HEAD, text)
+        }
         row_at = dict(zip(rows.tolist(), lines.take(rows).to_pylist(), strict=True))
         changed = np.zeros(len(lines), bool)
         rewritten = []
         for row in sorted(head_at.keys() | row_at.keys()):
             if row not in row_at:
-                # A header stands right above its first row, but for a rule.
-                tops_rows = any(row + below in row_at for below in (1, 2, 3))
-                if tops_rows or row >= len(lines) - 3:
-                    others = [head for head in self._heads if head != head_at[row]]
-                    self._heads = [head_at[row], *others][:_MOST_HEADS]
-                    if tops_rows and "%|" in lines[row].as_py():
-                        changed[row] = True
-                        rewritten.append("")
+                others = [head for head in self._heads if head != head_at[row]]
+                self._heads = [head_at[row], *others][:_MOST_HEADS]
+                tops_rows = any(row + 1 + gap in row_at for gap in range(HEADER_ROWS))
+                if tops_rows and "%|" in lines[row].as_py():
+                    changed[row] = True
+                    rewritten.append("")
             elif self._heads and (text := self._row(row_at[row])):
                 changed[row] = True
                 rewritten.append(text)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from runlake_ingest.readers.console.inferred.statements import terms, values
 from runlake_ingest.readers.console.inferred.statements.spelling import respelled
@@ -48,6 +49,8 @@ _WORDS_A_VALUE = 5
 _LONGEST_HEADING = 8
 
 
+# The runs of one project print the same shapes.
+@lru_cache(maxsize=20_000)
 def statement_of(text: str) -> Statement | None:
     """None for a line that neither reports nor announces anything."""
     if re.match(_SAMPLE, text):

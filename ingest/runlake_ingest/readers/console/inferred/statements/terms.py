@@ -1,6 +1,7 @@
 """The vocabulary as printed lines use it: as patterns, and for names that are prose."""
 
 import re
+from functools import lru_cache
 
 from runlake_ingest.readers.console.templates.shapes import ANY, REAL, WHOLE
 from runlake_ingest.text import numbers
@@ -66,6 +67,7 @@ _IN_NAMES = (
 )
 
 
+@lru_cache(maxsize=20_000)
 def in_names(text: str) -> list[str]:
     """The slots that are part of a name, and no value."""
     found = {
