@@ -11,6 +11,7 @@ from typing import Any
 from runlake_ingest import limits
 from runlake_ingest.errors import OverLimit, Unreadable
 from runlake_ingest.text.python_text import number_or_text
+from runlake_ingest.text.spaces import with_plain_spaces
 
 _WORDS: dict[str, Any] = {
     spelling: value
@@ -37,7 +38,7 @@ def parse_yaml(text: str) -> Any:
     """The document; of several mappings, their union. A Python object becomes `<its.Class>`."""
     import yaml
 
-    text = text.replace("\xa0", " ")  # as a browser or a chat leaves them
+    text = with_plain_spaces(text)
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
         documents = [each for each in _Builder(yaml.parse(text, loader)).documents() if each]

@@ -17,6 +17,7 @@ from runlake_ingest.text import numbers
 from runlake_ingest.text.command import parse_command
 from runlake_ingest.text.json_text import parse_json
 from runlake_ingest.text.python_text import parse_python_at
+from runlake_ingest.text.search import is_in_any_line
 from runlake_ingest.text.yaml_text import parse_yaml
 from runlake_ingest.vocabulary import words
 from runlake_ingest.vocabulary.params import param_of
@@ -30,11 +31,9 @@ _NOT_SETTINGS = (
 _KEY = r"""(?<![\w.-])([A-Za-z_][\w.-]{0,80}+)["']?(?:[ \t]*+[=:]|[ \t,;]++[\d.])"""
 _COMMENTS = r"(?>\s++|#.*+|//.*+|[-=*]{3}.*+|%YAML.*+)*+"
 _PRINTED = r"(?:[\w ]{1,40}[:=]\s*+)?(?=[A-Za-z_][\w.]*+\(\s*+[\w\[{])"
-_LOGGED = (
-    rf"(?i)(?<![\w./-])((?:{words.pattern(*words.SPLITS)})?[_/ ]?"
-    rf"(?:{words.pattern('names.logged')}))"
-    rf"""["']?[=: ]{{1,3}}{numbers.FRACTIONAL}"""
-)
+_LOGGED_NAME = rf"(?:{words.pattern('names.logged')})"
+_ITS_NUMBER = rf"""["']?[=: ]{{1,3}}{numbers.FRACTIONAL}"""
+_LOGGED = rf"(?i)(?<![\w./-])((?:{words.pattern(*words.SPLITS)})?[_/ ]?{_LOGGED_NAME}){_ITS_NUMBER}"
 # Their keys, such as `max_length`, would pass for the run's own.
 _SIDE_SECTIONS = ("generation_config", "preprocessor_config", "processor_config")
 
@@ -47,14 +46,15 @@ def claims(source: Source) -> bool:
         return False
     if _in_hydra_folder(source):
         return True
-    start = _start(as_typed(source.head_text))
+    head = as_typed(source.head_text)
+    start = _start(head)
     if start.startswith("[") and not re.match(r"\[[A-Za-z_][\w. -]*+\]\s*\n", start):
         return False  # an array: records, not settings
     if roles.has_config_name(name):
         return True
     # A long text under any other name is a log.
     return (_suffix(source) in _CONFIG_SUFFIXES or len(source.head) < HEAD_BYTES) and (
-        _names_a_setting(source.head_text)
+        _names_a_setting(head)
     )
 
 
@@ -167,7 +167,7 @@ def _yaml(text: str, *, strict: bool) -> Any:
 
 
 def _is_meant_as_config(source: Source) -> bool:
-    found = {param_of(key) for key in re.findall(_KEY, source.head_text)}
+    found = {param_of(key) for key in re.findall(_KEY, as_typed(source.head_text))}
     return bool(found & {"lr", "epochs", "batch_size", "optimizer", "weight_decay", "grad_accum"})
 
 
@@ -177,7 +177,7 @@ def _names_a_setting(text: str) -> bool:
 
 def _repeats_a_metric(text: str) -> bool:
     seen: set[str] = set()
-    for found in re.finditer(_LOGGED, text):
+    for found in re.finditer(_LOGGED, text) if _may_log(text) else ():
         if found[1] in seen:
             return True
         seen.add(found[1])
@@ -186,7 +186,13 @@ def _repeats_a_metric(text: str) -> bool:
 
 def _reports_an_epoch(text: str) -> bool:
     opening = rf"(?im)^\W*+(?:{words.pattern('counters.epoch')})\W{{1,3}}\d.*+(?:\n.*+){{0,2}}"
-    return any(re.search(_LOGGED, record[0]) for record in re.finditer(opening, text))
+    records = re.finditer(opening, text) if _may_log(text) else ()
+    return any(re.search(_LOGGED, record[0]) for record in records)
+
+
+def _may_log(text: str) -> bool:
+    """In a fraction of the time that `_LOGGED` takes."""
+    return is_in_any_line(text, f"(?i){_LOGGED_NAME}{_ITS_NUMBER}")
 
 
 def _in_hydra_folder(source: Source) -> bool:

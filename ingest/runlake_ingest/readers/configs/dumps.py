@@ -8,6 +8,7 @@ from runlake_ingest import limits
 from runlake_ingest.errors import NotARun, OverLimit
 from runlake_ingest.text.line_ends import with_line_feeds
 from runlake_ingest.text.python_text import parse_value
+from runlake_ingest.text.spaces import with_plain_spaces
 
 _KEY = r"(?:--)?([A-Za-z_][\w./-]{0,200}+(?: [A-Za-z][\w-]*+){0,3}?)"
 _SETTING = rf"(?:export |[-*] )?{_KEY}(?: *+\.{{2,}}+ |[ \t]*+[=:]|[\t,;]| {{2}})[ \t]*+(.*)"
@@ -23,7 +24,7 @@ _STRAYS = 20
 
 def as_typed(text: str) -> str:
     """With plain line ends, and the spaces that a browser or chat made non-breaking."""
-    return with_line_feeds(text).replace("\xa0", " ")
+    return with_plain_spaces(with_line_feeds(text))
 
 
 def parse_dump(text: str) -> dict[str, Any]:

@@ -50,6 +50,21 @@ def test_every_way_to_save_a_config(tmp_path, name, text, line_end):
     assert not found.warnings
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.yaml", "lr: 0.01\nprompt: 'Question\xa0: 10\xa0km'\n"),
+        ("a.json", '{"lr": 0.01, "prompt": "Question\xa0: 10\xa0km"}'),
+        ("a.toml", 'lr = 0.01\nprompt = "Question\xa0: 10\xa0km"\n'),
+        ("a.sh", 'python train.py --lr 0.01 --prompt "Question\xa0: 10\xa0km"\n'),
+    ],
+)
+def test_a_no_break_space_is_the_users_own_unless_the_layout_has_one(tmp_path, name, text):
+    assert values(read(saved(tmp_path, name, text)))["prompt"] == "Question\xa0: 10\xa0km"
+    pasted = values(read(saved(tmp_path, name, text.replace(" ", "\xa0"))))
+    assert pasted == {"lr": "0.01", "prompt": "Question : 10 km"}
+
+
 def test_printed_options():
     found = values(read(SAMPLES / "config/opt.txt"))
     assert (found["batch_size"], found["crop_size"], found["verbose"]) == (
