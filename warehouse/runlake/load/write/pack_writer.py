@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,7 @@ class PackWriter:
         self._counts: dict[str, int] = defaultdict(int)
         self._files: list[DataFile] = []
         self._threads = ThreadPoolExecutor(_THREADS)
-        self._under_way: list[Future[DataFile]] = []
+        self._under_way: dict[str, list[Future[DataFile]]] = defaultdict(list)
 
     def add(
         self, table: str, number: int, name: RunName, rows: Rows, only: Mask | None = None
@@ -55,6 +56,8 @@ class PackWriter:
             self._start(table)
         self._held[table].append(_Held(number, name, rows))
         self._counts[table] += length(rows)
+        if self._counts[table] >= FULL_ROWS[table]:
+            self._start(table)
 
     def close(self) -> list[DataFile]:
         with self._threads:
@@ -63,13 +66,15 @@ class PackWriter:
                     self._start(table)
                 else:
                     self._files.append(self._write(table, self._take(table)))
-            return self._files + [writing.result() for writing in self._under_way]
+            writings = chain.from_iterable(self._under_way.values())
+            return self._files + [writing.result() for writing in writings]
 
     def _start(self, table: str) -> None:
-        if len(self._under_way) >= _THREADS:
+        under_way = self._under_way[table]
+        if len(under_way) >= _THREADS:
             # The oldest, so that a curve's files are listed in the order of its steps.
-            self._files.append(self._under_way.pop(0).result())
-        self._under_way.append(self._threads.submit(self._write, table, self._take(table)))
+            self._files.append(under_way.pop(0).result())
+        under_way.append(self._threads.submit(self._write, table, self._take(table)))
 
     def _take(self, table: str) -> list[_Held]:
         self._counts[table] = 0
