@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 Places = NDArray[np.integer[Any]]
 
+# What is compared in one go stays in the processor's cache until it has been searched.
+_CACHED_BYTES = 2**18
+
 
 def offsets(strings: pa.StringArray) -> NDArray[np.int32]:
     """Where each string starts among the array's bytes, and where the last one ends."""
@@ -34,7 +37,7 @@ class JoinedLines:
         """`text` holds one string. If it `is_ended`, no line follows its last line feed."""
         self._text = text
         data = memoryview(text.buffers()[2] or b"")[: offsets(text)[1]]
-        breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        breaks = _line_feeds(np.frombuffer(data, np.uint8))
         count = len(breaks) + (not is_ended)
         self.data = data[:-1] if is_ended else data
         self.starts = np.append(0, breaks + 1)[:count]
@@ -51,3 +54,10 @@ class JoinedLines:
     def __getitem__(self, rows: Places | slice) -> pa.StringArray:
         """These rows, given in rising order."""
         return pieces(self._text, self.starts[rows], self._ends[rows])
+
+
+def _line_feeds(data: NDArray[np.uint8]) -> NDArray[np.int64]:
+    if len(data) <= _CACHED_BYTES:
+        return np.flatnonzero(data == ord("\n"))
+    starts = range(0, len(data), _CACHED_BYTES)
+    return np.concatenate([at + _line_feeds(data[at : at + _CACHED_BYTES]) for at in starts])

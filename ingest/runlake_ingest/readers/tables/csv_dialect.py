@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import islice
 
 from runlake_ingest import limits
@@ -132,7 +132,7 @@ def _own_dialect(source: Source) -> Dialect | None:
             if separator == "\t" and "\t\t" in line.strip():
                 continue  # the tabs line columns up
             cells = cells_of(separator, re.sub(_COMMENT_MARK, "", line))
-            others = (row for text in below if (row := cells_of(separator, text)) != cells)
+            others = (row for row in map(partial(cells_of, separator), below) if row != cells)
             rows = list(islice(others, 1))
             # Judging names is slow, and most lines of a text have no row of a table below them.
             if not (is_named_table or any(map(has_number, rows))):

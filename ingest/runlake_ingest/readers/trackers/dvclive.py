@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -61,17 +62,18 @@ def read(source: Source, out: Output) -> None:
 
 
 def _read_metric(source: Source, out: Output, folder: str, key: str) -> None:
-    if source.shared(_dialect) is None:
+    dialect = _dialect(source.head_text)
+    if dialect is None:
         raise Unreadable("it lacks DVCLive's header, of `step` and the metric's name")
     check_spelling(source)
-    curve = _curve(source, out)
+    curve = _curve(source.blocks(), dialect, source.name, out)
     top = "../" * key.count("/")
     epochs = source.sibling(f"{top}epoch.tsv", watch=True)
     labels = _lightning_labels(key)
     if re.fullmatch(_CLOSING_KEY, key) and len(curve.step) == 1:
         closing = (source.sibling(f"{top}train/{name}.tsv") for name in _CLOSING_TIMINGS)
         labels = {key: Label("summary")} if all(closing) else labels
-    epoch_curve = _curve(epochs) if epochs else None
+    epoch_curve = _epochs(epochs.text()) if epochs else None
     report_curves(_run(out, folder), {key: curve}, epochs=epoch_curve, labels=labels)
 
 
@@ -87,14 +89,14 @@ def _lightning_labels(key: str) -> dict[str, Label]:
     return {key: Label("eval", split, metric) if grain == "epoch" else Label("aux")}
 
 
-def _dialect(source: Source) -> Dialect | None:
+def _dialect(head: str) -> Dialect | None:
     """DVCLive writes tabs and one header, but a spreadsheet may have saved the file since."""
-    for number, line in enumerate(source.head_text.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
+    for number, line in enumerate(head.split("\n", _TITLE_LINES)[:_TITLE_LINES], 1):
         for separator in "\t;,":
             dialect = Dialect(separator, [], number)
             dialect.names = [cell.strip().lower() for cell in dialect.cells(line)]
             if "step" in dialect.names and _value_columns(dialect):
-                dialect.decimals = decimal_mark(dialect, source.head_text)
+                dialect.decimals = decimal_mark(dialect, head)
                 return dialect
     return None
 
@@ -103,11 +105,15 @@ def _value_columns(dialect: Dialect) -> list[str]:
     return [name for name in dialect.names if name not in ("", "step", "timestamp")]
 
 
-def _curve(source: Source, out: Output | None = None) -> Curve:
-    dialect = source.shared(_dialect)
-    if dialect is None:
-        return curve_of([])
-    names, stem = dialect.names, source.name.lower().removesuffix(".tsv")
+# Each metric of a run asks for them.
+@lru_cache(maxsize=1)
+def _epochs(text: str) -> Curve:
+    dialect = _dialect(text)
+    return _curve([text], dialect, "epoch.tsv") if dialect else curve_of([])
+
+
+def _curve(blocks: Iterable[str], dialect: Dialect, file: str, out: Output | None = None) -> Curve:
+    names, stem = dialect.names, file.lower().removesuffix(".tsv")
     own, *others = sorted(_value_columns(dialect), key=lambda name: not name.endswith(stem))
     if out and others:
         out.note(f"only the column {own!r} is DVCLive's, so {others[0]!r} is left out")
@@ -137,7 +143,7 @@ def _curve(source: Source, out: Output | None = None) -> Curve:
             texts[1:] = [value]  # Text can be logged too.
             return None
 
-    curve = curve_in(source, parse, out, below=dialect.header_line)
+    curve = curve_in(blocks, parse, out, below=dialect.header_line)
     if out and texts and (len(curve.step) or numbers.is_several(texts[0])):
         out.warn(f"values such as {texts[0][:40]!r} are no numbers, and were left out")
     return curve

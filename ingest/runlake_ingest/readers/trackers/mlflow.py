@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -205,8 +206,8 @@ def _read_metric(source: Source, out: Output, entry: _Entry) -> None:
     may_be_trainers = entry.key.startswith(("eval_", "train_", "total_"))
     beside = source.listed(".") if may_be_trainers else ()
     epochs = source.sibling("../" * entry.key.count("/") + "epoch", watch=True)
-    epoch_curve = _curve(epochs)[0] if epochs else None
-    curve, datasets = _curve(source, out)
+    epoch_curve = _epochs(epochs.text()) if epochs else None
+    curve, datasets = _curve(source.blocks(), out)
     named = list(dict.fromkeys(datasets))
     if len(named) < 2:
         report_curves(out.run(), {entry.key: curve}, epochs=epoch_curve, beside=beside)
@@ -227,7 +228,13 @@ def _on_dataset(name: str) -> Label:
     return Label("train") if split == words.TRAIN else Label("eval", split or name)
 
 
-def _curve(source: Source, out: Output | None = None) -> tuple[Curve, list[str]]:
+# Each metric of a run asks for them.
+@lru_cache(maxsize=1)
+def _epochs(text: str) -> Curve:
+    return _curve([text])[0]
+
+
+def _curve(blocks: Iterable[str], out: Output | None = None) -> tuple[Curve, list[str]]:
     """The points, and the dataset that each was measured on."""
     point = re.compile(_POINT, re.ASCII).fullmatch
     datasets = []
@@ -239,7 +246,7 @@ def _curve(source: Source, out: Output | None = None) -> tuple[Curve, list[str]]
         datasets.append(found[4] or "")
         return row
 
-    curve = curve_in(source, parse, out)
+    curve = curve_in(blocks, parse, out)
     return curve, datasets[: len(curve.step)]
 
 

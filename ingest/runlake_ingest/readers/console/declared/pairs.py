@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from runlake_ingest import limits
 from runlake_ingest.errors import OverLimit
 from runlake_ingest.model.columns import rows_by_code
-from runlake_ingest.model.points import Floats
+from runlake_ingest.model.points import Floats, Mask
 from runlake_ingest.readers.console.declared.format import Form
 from runlake_ingest.readers.console.declared.patterns import Rows
 from runlake_ingest.text import durations
@@ -125,6 +125,18 @@ def numbers(
         text = pc.replace_substring_regex(text, " */.*", "")
     elif form:
         return _worked_out(rows, text, form)
+    # An extraction is slow, and the values of a column mostly repeat.
+    encoded = text.dictionary_encode()
+    codes = encoded.indices.to_numpy()
+    is_number, values = _dressed(encoded.dictionary, bracketed, multipliers or {})
+    valid = is_number[codes]
+    return Column(rows[valid], values[codes[valid]])
+
+
+def _dressed(
+    text: pa.StringArray, bracketed: bool, multipliers: Mapping[str, float]
+) -> tuple[Mask, Floats]:
+    """Which texts are one number among other words or signs, and that number."""
     found = pc.extract_regex(text, _VALUE)
     digits = pc.binary_join_element_wise(
         *(pc.struct_field(found, group) for group in ("wrapped", "listed", "number")), ""
@@ -132,11 +144,12 @@ def numbers(
     if bracketed:
         digits = pc.coalesce(pc.struct_field(pc.extract_regex(text, _BRACKETED), 0), digits)
     valid = pc.and_not(digits.is_valid(), pc.match_substring_regex(text, _LOOKS_LIKE_ONE))
-    values = pc.replace_substring(digits.filter(valid), ",", "").cast(pa.float64()).to_numpy()
-    for suffix, factor in (multipliers or {}).items():
-        has_it = pc.equal(pc.struct_field(found, "unit").filter(valid), suffix).fill_null(False)
+    plain = pc.replace_substring(pc.if_else(valid, digits, "nan"), ",", "")
+    values = plain.cast(pa.float64()).to_numpy()
+    for suffix, factor in multipliers.items():
+        has_it = pc.equal(pc.struct_field(found, "unit"), suffix).fill_null(False)
         values = np.where(has_it.to_numpy(False), values * factor, values)
-    return Column(rows[valid.to_numpy(False)], values)
+    return valid.to_numpy(False), values
 
 
 def holds_lists(text: pa.StringArray) -> bool:

@@ -1,5 +1,6 @@
 """Hands what was inferred to the output."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -120,20 +121,28 @@ def _report_series(log: RunLog, found: list[Series], meanings: Meanings) -> None
         order = line_order(pieces[0])
         line, rank, time, step, epoch, values = (joined(column, order) for column in pieces)
         meanings.define(log, first, values)
-        for one in (rank[:1] if (rank == rank[:1]).all() else np.unique(rank)).tolist():
-            of_rank = np.flatnonzero(rank == one)
-            for start in range(0, len(of_rank), _BATCH_POINTS):
-                rows = of_rank[start : start + _BATCH_POINTS]
-                log.wide(
-                    {first.key: values[rows]},
-                    step=None if first.phase == "summary" else np.floor(step[rows]),
-                    epoch=epoch[rows],
-                    time=time[rows],
-                    phase=first.phase,
-                    task=first.task,
-                    rank=None if one == NO_RANK else one,
-                    at=line[rows],
-                )
+        for one, rows in _batches_by_rank(rank):
+            log.wide(
+                {first.key: values[rows]},
+                step=None if first.phase == "summary" else np.floor(step[rows]),
+                epoch=epoch[rows],
+                time=time[rows],
+                phase=first.phase,
+                task=first.task,
+                rank=None if one == NO_RANK else one,
+                at=line[rows],
+            )
+
+
+def _batches_by_rank(rank: Ints) -> Iterator[tuple[int, Ints | slice]]:
+    if (rank == rank[0]).all():
+        for start in range(0, len(rank), _BATCH_POINTS):
+            yield int(rank[0]), slice(start, start + _BATCH_POINTS)
+        return
+    for one in np.unique(rank).tolist():
+        rows = np.flatnonzero(rank == one)
+        for start in range(0, len(rows), _BATCH_POINTS):
+            yield one, rows[start : start + _BATCH_POINTS]
 
 
 def _columns(series: Series) -> list[NDArray[Any]]:

@@ -1,7 +1,7 @@
 """For trackers that keep each metric apart: MLflow, DVCLive and Sacred."""
 
 import math
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,13 +80,15 @@ def _epochs_at(steps: Ints, epochs: Curve) -> Floats:
     return np.where(epochs.step[found] == steps, epochs.value[found], np.nan)
 
 
-def curve_in(source: Source, parse: Parse, out: Output | None = None, *, below: int = 0) -> Curve:
+def curve_in(
+    blocks: Iterable[str], parse: Parse, out: Output | None = None, *, below: int = 0
+) -> Curve:
     """The point on each line below that one. `out` hears of those where `parse` raises ValueError.
 
     A last line with no line end counts too, unless its step goes back, as one that is cut does.
     """
     pieces, number, step = [np.empty(0, _ROW)], 0, -math.inf
-    for block in map(with_line_feeds, source.blocks()):
+    for block in map(with_line_feeds, blocks):
         *lines, unfinished = block.split("\n")
         rows = []
         for line in lines:

@@ -15,7 +15,7 @@ from runlake_ingest.readers.console.inferred.scanning.long_lines import LongLine
 from runlake_ingest.readers.console.inferred.scanning.tables import HEADER_ROWS, TABLE_ROW, Tables
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.parsing import statement_of
-from runlake_ingest.readers.console.inferred.statements.statement import Field, Statement
+from runlake_ingest.readers.console.inferred.statements.statement import BAR_WORD, Field, Statement
 from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.lines.redraws import matching
@@ -91,7 +91,8 @@ class Scanner:
 
     def _plain_lines(self, block: Block) -> tuple[Ints, pa.StringArray]:
         """The rows that may report something, with bars and tables written as names and numbers."""
-        rows = matching(block.text, f"{self._hint}|{FIGURES}")
+        # Apart, since the hint's automaton is slow to build and serves other searches too.
+        rows = np.flatnonzero(found_in(block.text, self._hint) | found_in(block.text, FIGURES))
         if not len(rows):
             return rows, block.text[:0]
         lines = without_heads(layouts.unbracketed(layouts.with_lines_below(block, rows)))
@@ -112,7 +113,7 @@ class Scanner:
         lines = layouts.plain_coco(layouts.usual_bars(lines))
         lines = self._tables.named(layouts.joined_boxes(lines, block.line[rows]))
         lines, keep = self._bars.plain(lines)
-        keep &= found_in(lines, self._hint + "|tqdm")
+        keep &= found_in(lines, self._hint) | found_in(lines, BAR_WORD)
         return rows[keep], self._with_decimal_points(lines.filter(keep))
 
     def _with_decimal_points(self, lines: pa.StringArray) -> pa.StringArray:
