@@ -76,7 +76,7 @@ _IDIOMS = (
     # TensorFlow's estimators
     (r"Saving dict for", "eval"),
     # Hugging Face's Trainer, warning of a score that it has already shown
-    (r".*Trainer is attempting to log a value.*", ""),
+    (r"^.*Trainer is attempting to log a value.*", ""),
     # PyTorch's schedulers
     (r"(?i)(?:reducing|adjusting) learning rate of group 0 to", "| learning rate"),
     # Flower

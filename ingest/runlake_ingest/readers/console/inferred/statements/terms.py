@@ -41,20 +41,12 @@ HINT = (
 )
 _LABELS = words.pattern("label")
 _IN_NAMES = (
-    # top1, BLEU-4, loss_2, but not epoch5 or the 20 of 3m20s
-    rf"(?i:(?<![a-z])(?:{EPOCH_WORDS}|e)[ :=]?{WHOLE}(?:/{WHOLE})?\W{{0,3}}[bis]{WHOLE}"
-    rf"|(?<![a-z])(?:{COUNTER_WORDS}|(?<!_)e)[_.-]?{WHOLE}|{ANY}[hmx]{ANY})"
-    rf"|[A-Za-z][_^-]?({WHOLE})(?!%)",
     rf"[A-Za-z]@\[?({ANY})(?:[:-]({REAL})(?=\]?\s*[:= ]\s*(?:{ANY}|\w+ maxDets)))?",
     rf"[A-Za-z]{WHOLE}@({ANY})(?=\s*[:= ]\s*{ANY})",
     rf"[A-Za-z][_-]?({REAL})(?:[:-]({REAL}))?(?=\s*[:=]\s*{ANY})",
     rf"[A-Za-z] ?\(\w+ ?= ?({ANY})\)(?= ?[:=] *[-+]?{ANY})",
-    # Avg(100): and reward (50 ep):
-    rf"(?i:(?:{COUNTER_WORDS}) ?\(|[a-z] ?\(({WHOLE})(?: ?[a-z]+)?\) ?[:=] *[-+]?{REAL})",
     # Precision at k = 5: and Precision @ 5:
     rf"(?:\b[kK] ?= ?|[A-Za-z] @ ?)({WHOLE})(?= ?: *{ANY})",
-    # bleu[13a]: and loss[0]:
-    rf"(?i:(?:{COUNTER_WORDS})\[|[a-z]\[({WHOLE})[a-z]*\]\s*[:=]\s*[-+]?{REAL})",
     rf"[A-Za-z]{WHOLE}[-_]({WHOLE})",
     rf"(?i:(?<![a-z])(?:{_LABELS})[ #]+)({WHOLE})(?:/({WHOLE}))?(?!%)",
     rf"(?i:(?<![a-z])(?:{words.pattern('repetition', 'numbered')})"
@@ -65,14 +57,30 @@ _IN_NAMES = (
     rf"|average) ({WHOLE})(?= [a-z]| ?[):]))",
     rf"(?<![\w/])({WHOLE})(?=[dD]\b|[dD]_|-[a-z]{{3}}(?<!-epo))",
 )
+# Each with the counters that look like it. Those are slow to seek, and so sought only beside it.
+_UNLESS_COUNTERS = {
+    # top1, BLEU-4, loss_2, but not epoch5 or the 20 of 3m20s
+    rf"[A-Za-z][_^-]?({WHOLE})(?!%)": (
+        rf"(?<![a-z])(?:{EPOCH_WORDS}|e)[ :=]?{WHOLE}(?:/{WHOLE})?\W{{0,3}}[bis]{WHOLE}"
+        rf"|(?<![a-z])(?:{COUNTER_WORDS}|(?<!_)e)[_.-]?{WHOLE}|{ANY}[hmx]{ANY}"
+    ),
+    # Avg(100): and reward (50 ep):
+    rf"(?i:[a-z] ?\(({WHOLE})(?: ?[a-z]+)?\) ?[:=] *[-+]?{REAL})": rf"(?:{COUNTER_WORDS}) ?\(",
+    # bleu[13a]: and loss[0]:
+    rf"(?i:[a-z]\[({WHOLE})[a-z]*\]\s*[:=]\s*[-+]?{REAL})": rf"(?:{COUNTER_WORDS})\[",
+}
 
 
 @lru_cache(maxsize=20_000)
 def in_names(text: str) -> list[str]:
     """The slots that are part of a name, and no value."""
-    found = {
-        slot for rule in _IN_NAMES for match in re.finditer(rule, text) for slot in match.groups()
-    }
+    rules = [
+        f"(?i:{counters})|{rule}"
+        for rule, counters in _UNLESS_COUNTERS.items()
+        if re.search(rule, text)
+    ]
+    matches = (match for rule in (*_IN_NAMES, *rules) for match in re.finditer(rule, text))
+    found = {slot for match in matches for slot in match.groups()}
     return sorted(found - {None})
 
 

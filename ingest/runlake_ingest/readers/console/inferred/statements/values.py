@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 
 from runlake_ingest.readers.console.inferred.statements import terms
@@ -167,6 +168,7 @@ def _field(match: re.Match[str], name: str, unit: str) -> Field | None:
     return Field(name, ((place(slot), weight),), unit=unit, real=is_real(slot) or unit == "%")
 
 
+@lru_cache(maxsize=4_096)
 def name_before(gap: str) -> tuple[str, str]:
     """The text that is no part of the name, and the name, which may be empty."""
     early, near = gap[:-_LONGEST], gap[-_LONGEST:]
