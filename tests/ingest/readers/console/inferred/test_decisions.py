@@ -282,3 +282,30 @@ def test_each_template_that_gave_nothing_has_a_reason(log):
     assert [(found.lines.tolist(), found.reason[:14]) for found in left_out(source)] == [
         ([2, 5, 8], "it names no me")
     ]
+
+
+def test_a_score_that_is_printed_again_or_after_chatter_stays_under_its_heading(log):
+    def scored(split, bleu, cider, chatter):
+        waiting = "loading the tokenizer\n" * chatter
+        scores = f"Bleu_4: {bleu}\n{waiting}CIDEr: {cider}\nCIDEr: {cider}\nBleu_4: {bleu}\n"
+        return f"Scores on the {split} set:\n{scores}"
+
+    text = "".join(
+        steps(range(100 * n - 90, 100 * n + 1, 10))
+        + scored("validation", n / 8, n / 4, chatter=5 * (n == 2))
+        + scored("test", n / 16, n / 2, chatter=0)
+        for n in (1, 2, 3)
+    )
+    path = log(text)
+    found = {name: sorted(set(points)) for name, points in curves(path).items()}
+    del found["train loss"]
+    assert found == {
+        f"eval/{split} {key}": [(100 * n, n / share) for n in (1, 2, 3)]
+        for split, key, share in (
+            ("validation", "Bleu_4", 8),
+            ("validation", "CIDEr", 4),
+            ("test", "Bleu_4", 16),
+            ("test", "CIDEr", 2),
+        )
+    }
+    assert doubts(path) == []

@@ -147,8 +147,13 @@ class _Outline:
             batch = self._templates[owner[0]].step
             is_new |= batch is not None and batch.role == Role.BATCH
         close = self._gaps_so_far[place] == self._gaps_so_far[marker]
-        firsts = np.where(is_new & close, owner, _NONE)
         repeats = np.append(False, marker[1:] == marker[:-1])
+        # A scorer prints each result as it comes, and then all of them again.
+        copies = repeats & _says_the_same(template)
+        # If it mostly stands in such a block and never elsewhere, chatter does not end the block.
+        if (owner != _NONE).all() and (is_new | copies).all() and np.mean(close[is_new]) >= 0.5:
+            return owner
+        firsts = np.where(is_new & close, owner, _NONE)
         # Below a heading it may come again and again, for the batches of a pass.
         passes = _carried(np.where(leads, owner, _NONE), repeats)
         if (repeats & (passes != _NONE)).any() and np.mean(passes != _NONE) <= 0.5:
@@ -216,6 +221,13 @@ class _Outline:
         lengths = [len(h) for h in headings]
         as_often = min(lengths) > 1 and max(lengths) - min(lengths) <= 1
         return 1 < len(labels) == len(headings) <= turns and as_often
+
+
+def _says_the_same(template: Template) -> Mask:
+    """The lines with the values of the one before, unless its values never change."""
+    same = [np.diff(values, prepend=np.nan) == 0 for values in template.values]
+    found: Mask = np.all([np.ones(len(template), bool), *same], axis=0)
+    return found & (not found[1:].all())
 
 
 def _none(like: Ints) -> Ints:
