@@ -14,6 +14,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from library_share import library_share
 from measure import PEERS, Bench, agree
 from workloads import made
 
@@ -78,17 +79,24 @@ def _scripts(
 
 def _against_release(
     bench: Bench, what: str, source: Path, target: float, answer: str, *flags: str
-) -> None:
+) -> tuple[float, float] | None:
+    """The CPU time of both, which take turns since the machine's speed drifts."""
     if bench.release is None:
         bench.report(what, "not measured: give --release", f"{target:g}x", None)
-        return
-    theirs, former = bench.ingest(source, flags=flags, by_release=True)
-    ours, warehouse = bench.ingest(source, flags=flags)
+        return None
+    our_times, their_times = [], []
+    for _ in range(bench.repeats):
+        timing, former = bench.ingest(source, 1, flags=flags, by_release=True)
+        their_times.append(timing.cpu_seconds)
+        timing, warehouse = bench.ingest(source, 1, flags=flags)
+        our_times.append(timing.cpu_seconds)
+    ours, theirs = statistics.median(our_times), statistics.median(their_times)
     found = bench.answer(warehouse, answer)
     if lost := [row for row in bench.answer(former, answer) if row not in found]:
         sys.exit(f"{what}: only the release gives {str(lost)[:400]}")
     what = f"{what}, CPU time, against the release"
-    _compare(bench, what, ours.cpu_seconds, theirs.cpu_seconds, target)
+    _compare(bench, what, ours, theirs, target)
+    return ours, theirs
 
 
 def corpus(bench: Bench) -> None:
@@ -98,7 +106,12 @@ def corpus(bench: Bench) -> None:
         bench.report(what, "not measured: give --corpus", "2x", None)
         return
     logs = "select distinct path from sources where points > 0"
-    _against_release(bench, what, bench.corpus.resolve(), 2, logs, "--exclude", "case.json")
+    source, flags = bench.corpus.resolve(), ("--exclude", "case.json")
+    if times := _against_release(bench, what, source, 2, logs, *flags):
+        ours, theirs = times
+        share = library_share(source, *flags)
+        what = f"Its floor: the {share:.0%} that imports and libraries take"
+        _compare(bench, what, ours * share, theirs, None)
 
 
 def _releases(workload: str, what: str, target: float, bench: Bench) -> None:

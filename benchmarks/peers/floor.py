@@ -1,14 +1,13 @@
 """Only what no ingest can leave out: parse the sources, and write tables that are already made.
 
 Each format goes through the fastest library call that we know for it, told the exact layout.
-Event files are only summed, since no library decodes them in bulk.
+No library decodes event files in bulk, so they go through runlake's decoder, which is NumPy.
 """
 
 import multiprocessing
 import sys
 from pathlib import Path
 
-import google_crc32c
 import msgspec
 import pyarrow as pa
 from pyarrow import csv
@@ -33,11 +32,10 @@ class State(msgspec.Struct):
 
 
 def parse(path: Path) -> None:
-    data = path.read_bytes()
     if path.suffix == ".json":
-        msgspec.json.decode(data, type=State)
+        msgspec.json.decode(path.read_bytes(), type=State)
     elif path.suffix == ".log":
-        data = data.translate(bytes.maketrans(b"=:|", b",,,"))
+        data = path.read_bytes().translate(bytes.maketrans(b"=:|", b",,,"))
         cells = data[: data.index(b"\n")].decode().split(",")
         places = [n for n, cell in enumerate(cells) if in_setting(cell.strip()) is not None]
         numbers = {f"f{place}": pa.float64() for place in places}
@@ -47,7 +45,14 @@ def parse(path: Path) -> None:
             convert_options=csv.ConvertOptions(column_types=numbers, include_columns=[*numbers]),
         )
     else:
-        google_crc32c.value(data)
+        from runlake_ingest.readers.trackers.common.series import Names
+        from runlake_ingest.readers.trackers.tensorboard.records import Records
+        from runlake_ingest.readers.trackers.tensorboard.scalars import Decoder
+
+        decoder = Decoder(Names(()))
+        with open(path, "rb") as file:
+            for block in Records(file, 0, lambda *_: True, print):
+                decoder.decode(block)
 
 
 def write(path: Path) -> None:
