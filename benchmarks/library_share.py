@@ -1,4 +1,4 @@
-"""The share of an ingest's CPU time that is spent in imports and compiled libraries, by sampling it."""
+"""The share of an ingest's CPU time that imports and compiled libraries take, by sampling."""
 
 import re
 import subprocess
