@@ -133,9 +133,9 @@ def _own_dialect(source: Source) -> Dialect | None:
                 continue  # the tabs line columns up
             cells = cells_of(separator, re.sub(_COMMENT_MARK, "", line))
             others = (row for row in map(partial(cells_of, separator), below) if row != cells)
-            rows = list(islice(others, 1))
+            rows = list(islice(others, 2 if is_named_table else 1))
             # Judging names is slow, and most lines of a text have no row of a table below them.
-            if not (is_named_table or any(map(has_number, rows))):
+            if not (any(map(has_number, rows)) or (is_named_table and not rows)):
                 continue
             if is_header(cells, named_as_log=name.is_of_log):
                 dialect = Dialect(separator, column_names(cells), number)

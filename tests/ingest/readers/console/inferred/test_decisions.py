@@ -309,3 +309,18 @@ def test_a_score_that_is_printed_again_or_after_chatter_stays_under_its_heading(
         )
     }
     assert doubts(path) == []
+
+
+def test_a_planned_number_of_epochs_on_each_line_is_not_the_epoch(log):
+    path = log(each("options: {{'num_epochs': 3, 'net': 'wide'}}, Epoch {e}/3, loss: {x}", (1, 3)))
+    assert curves(path) == {"train loss": [(1, 3.5), (3, 1.5)]}
+
+
+def test_saved_models_that_are_evaluated_afterwards_keep_their_epochs(log):
+    path = log(each("== epoch {e} ==\ntrain loss {x}") + each("== epoch {e} ==\ntest acc {y}"))
+    assert curves(path) == {"train train loss": FALLING, "eval/test test acc": RISING}
+
+
+def test_checksums_spell_no_scores(log):
+    path = log("41d7b20a9acc3b58dc71fa6bd310e8  cats2.zip\n", "train.md5")
+    assert read(path).entry.status == "skipped"

@@ -61,6 +61,8 @@ def _counted(template: Template) -> Template:
     epochs = [c for c in template.printed_epochs if np.nanmax(c.at, initial=0) < _HIGHEST_EPOCH]
     if sum(c.role == Role.EPOCH for c in epochs) > 1:  # Beside an epoch, `ep` counts episodes.
         epochs.sort(key=lambda counter: words.has(counter.word, "maybe_episode"))
+    # `epochs: 30` beside `Epoch 3` is a setting that the line repeats.
+    epochs.sort(key=lambda counter: counter.word.endswith("s"))
     steps = [_exact(c) for c in template.printed_steps if _may_count(c)]
     lengths = [c for c in steps if _is_of_each_episode(c, steps)]
     steps = [_counting_up(c) for c in steps if c not in lengths]

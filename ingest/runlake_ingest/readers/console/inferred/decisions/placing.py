@@ -179,7 +179,9 @@ def _opens_round_steps(axis: Axis, near: _Neighbours) -> bool:
 def _own_step(template: Template, axis: Axis, near: _Neighbours) -> Floats | None:
     """The line's own counter, if it is the same one as the main lines'."""
     if axis.unit == "epoch":
-        return _own_epoch(template, template.epoch.at, axis, near) if template.epoch else None
+        if template.epoch:
+            return _own_epoch(template, template.epoch.at, axis, near)
+        return _epoch_gone_over(template, axis, near)
     counter = template.step
     if counter is None or axis.counter is None:
         return None
@@ -219,3 +221,12 @@ def _own_epoch(template: Template, epochs: Floats, axis: Axis, near: _Neighbours
     if off_by_one and (shift[0] < 0 or epochs[-1] > axis.step[near.below[-1]]):
         return np.asarray(epochs - shift[0])
     return epochs
+
+
+def _epoch_gone_over(template: Template, axis: Axis, near: _Neighbours) -> Floats | None:
+    """After the training, each saved model may be evaluated under its epoch's heading."""
+    opening = _opening(axis)
+    if not opening or not template.held_out or len(template) < 2 or not near.late.all():
+        return None
+    epochs = opening.at(template.line).at
+    return epochs if (np.diff(epochs) > 0).all() else None

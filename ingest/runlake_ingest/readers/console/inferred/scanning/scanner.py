@@ -100,6 +100,9 @@ class Scanner:
         if found_in(alike.dictionary, HISTORY).any():
             lines = self._histories.newest(lines)
             alike = digits_alike(lines)
+        if found_in(alike.dictionary, terms.HEX_ID).any():
+            lines = pc.replace_substring_regex(lines, terms.HEX_ID, "|")
+            alike = digits_alike(lines)
         distinct = alike.dictionary
         is_print = found_in(distinct, _TELLING) & ~found_in(distinct, _CODE)
         keep = is_print[alike.indices.to_numpy()] & ~_is_quoted(block, rows, lines)

@@ -46,8 +46,6 @@ _OPENING_ROWS = 5
 _BARE_ROW = r"^[\s|\[]*\d+(?:[\s|,/\[\]]+\d+)*\]?(?:[\s|,;:]+-?\d+\.\d+(?:e[-+]?\d+)?%?){2,}[\s|]*$"
 _FRACTIONS = r"^(?:\s*-?\d+\.\d+(?:e[-+]?\d+)?,?){1,6}\s*$"
 _LOSS = r"(?i)loss[:= ]+\d+\.\d"
-# These spell `acc` and `f1` by chance. Each has a letter that no number has.
-_HEX_ID = r"\b(?:[a-df][0-9a-f]{11,}|[0-9e]+[a-df][0-9a-f]{7,})\b"
 _SAMPLE_CHARACTERS = 100
 
 
@@ -62,7 +60,7 @@ class _Pieces:
 
 def sieve() -> Sieve:
     """One that keeps every line which a survey could use."""
-    return sieve_for(terms.HINT, FIGURES, _BARE_ROW, _FRACTIONS, ignored=_HEX_ID)
+    return sieve_for(terms.HINT, FIGURES, _BARE_ROW, _FRACTIONS, ignored=terms.HEX_ID)
 
 
 class Survey:
