@@ -132,6 +132,8 @@ def _own_dialect(source: Source) -> Dialect | None:
             if separator == "\t" and "\t\t" in line.strip():
                 continue  # the tabs line columns up
             cells = cells_of(separator, re.sub(_COMMENT_MARK, "", line))
+            if separator in GAPS:  # A header may be typed with commas that its rows lack.
+                cells = [cell.removesuffix(",") for cell in cells]
             others = (row for row in map(partial(cells_of, separator), below) if row != cells)
             rows = list(islice(others, 2 if is_named_table else 1))
             # Judging names is slow, and most lines of a text have no row of a table below them.

@@ -182,3 +182,8 @@ def test_a_last_row_that_is_cut_keeps_its_whole_cells_and_says_so(tmp_path):
     assert curves(path)["train loss"] == {1: 0.5, 2: 0.4}
     assert curves(path)["train acc"] == {1: 0.25}
     assert "last number is left out" in read(path).entry.message
+
+
+def test_a_header_with_commas_above_rows_with_tabs(tmp_path):
+    text = "epoch, loss, val_loss\n" + "".join("\t".join(map(str, row)) + "\n" for row in TABLE)
+    assert curves(write(tmp_path, "a.txt", text)) == CURVES

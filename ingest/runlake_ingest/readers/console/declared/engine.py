@@ -100,7 +100,6 @@ class Reading:
             kind for line in format.lines.values() if (kind := line.event) and kind not in _FATAL
         }
         self._notices = Notices(self._log, state.get("notices"), skip=told)
-        self._extras = Extras(self._log, state.get("extras"), chatter=rules.chatter)
         self._leftovers = Leftovers(state.get("leftovers"), chatter=rules.chatter)
         self._log.describe(
             framework=format.framework or format.name,
@@ -110,6 +109,9 @@ class Reading:
             at=0,
         )
         self.logic = logic_named(format.logic)(out, self._log, self._own["logic"], path)
+        self._extras = Extras(
+            self._log, state.get("extras"), chatter=rules.chatter, record_of=self.logic.record_of
+        )
 
     def sieve(self) -> Sieve:
         """One that keeps every line which this reading could use."""

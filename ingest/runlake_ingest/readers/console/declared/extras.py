@@ -6,6 +6,7 @@ names a held-out split (eval) or prints the run's own step (train).
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,9 +43,20 @@ _MOST_PRINTS = 200
 
 
 class Extras:
-    """`chatter` is an RE2 pattern for the format's own lines that hold numbers but no metrics."""
+    """`chatter` is an RE2 pattern for the format's own lines that hold numbers but no metrics.
 
-    def __init__(self, log: RunLog, state: Any = None, *, chatter: str = "") -> None:
+    `record_of` is that of the format's `Logic`.
+    """
+
+    def __init__(
+        self,
+        log: RunLog,
+        state: Any = None,
+        *,
+        chatter: str = "",
+        record_of: Callable[[Ints], Ints] = np.asarray,
+    ) -> None:
+        self._record_of = record_of
         state = state or {}
         self._log = log
         self._chatter = f"{CHATTER}|{chatter}" if chatter else CHATTER
@@ -62,7 +74,8 @@ class Extras:
         """Returns the lines that it took for prints."""
         # A line that is cut short may be the start of one of the format's own.
         self._cut_line = int(block.line[-1]) if block.cut else None
-        block, prints = block.without_cut_number(), []
+        block = block.without_cut_number()
+        prints: list[int] = []
         if taken is not None and taken.any():
             block = block.take(np.flatnonzero(~taken))
         block = block.take(block.matching(PRINT_HINT))
@@ -72,10 +85,10 @@ class Extras:
             found: dict[tuple[str, str], list[list[Any]]] = {}
             for batch in self._scanner.scan(block):
                 for field in filter(_is_measure, batch.statement.fields):
-                    rows = self._rows(batch, field, block, positions)
-                    found.setdefault((field.key, field.split or TRAIN), []).extend(rows)
+                    by_line = self._rows(batch, field, block, positions)
+                    found.setdefault((field.key, field.split or TRAIN), []).extend(by_line.values())
+                    prints += by_line.keys()
             for (key, split), rows in found.items():
-                prints += [row[0] for row in rows]
                 self._add(key, split, sorted(rows, key=lambda row: row[0]))
         self._step = positions.last(self._step)
         self._last_line = int(positions.line.max(initial=self._last_line))
@@ -100,13 +113,18 @@ class Extras:
             "waiting": self._waiting,
         }
 
-    def _rows(self, batch: Batch, field: Field, block: Block, positions: Positions) -> list[Any]:
-        lines = block.line[batch.rows]
+    def _rows(
+        self, batch: Batch, field: Field, block: Block, positions: Positions
+    ) -> dict[int, list[Any]]:
+        """By the line on which each was printed."""
+        printed_on = block.line[batch.rows]
+        lines = self._record_of(printed_on)
         steps = np.concatenate([[MISSING if self._step is None else self._step], positions.step])
         reached = steps[np.searchsorted(positions.line, lines, "right")]
         counters = [c for c in batch.statement.counters if c.role == "step" and c.trust != BAR]
         own = batch.numbers[:, counters[0].slot] if counters else np.full(len(lines), -1)
         rows = zip(
+            printed_on.tolist(),
             lines.tolist(),
             reached.tolist(),
             own.tolist(),
@@ -114,16 +132,16 @@ class Extras:
             strict=True,
         )
         # Values are kept as text because JSON has no NaN.
-        return [
-            [
+        return {
+            printed: [
                 line,
                 None if step == MISSING else step,
                 int(at) if 0 <= at < 2**53 else None,
                 repr(value),
             ]
-            for line, step, at, value in rows
+            for printed, line, step, at, value in rows
             if counters or step != MISSING or field.measure > Measure.VAGUE
-        ]
+        }
 
     def _add(self, key: str, split: str, rows: list[list[Any]]) -> None:
         name = f"{split} {key}"

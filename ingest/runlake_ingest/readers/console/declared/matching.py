@@ -120,9 +120,13 @@ class Matcher:
                 matched.append((rule, rest if len(rows) == len(rest) else rest.take(rows), groups))
                 if not rule.line.after:
                     rest = rest.take(np.delete(np.arange(len(rest)), rows))
-        if is_dense:
-            taken[np.searchsorted(block.line, rest.line)] = False
-        found = {match[0].name: self._records(*match) for match in self._chosen(matched)}
+        matched = self._chosen(matched)
+        # What is left matches no entry, or only some whose `after` does not hold.
+        taken[np.searchsorted(block.line, rest.line)] = False
+        for rule, lines, _ in matched:
+            if rule.line.after:
+                taken[np.searchsorted(block.line, lines.line)] = True
+        found = {match[0].name: self._records(*match) for match in matched}
         hidden = self._hidden(found)
         shown = {name: self._shown(records, hidden) for name, records in found.items()}
         return {name: records for name, records in shown.items() if len(records)}, taken

@@ -161,3 +161,14 @@ def test_detectron2_doubts_the_step_of_an_evaluation_without_a_config(tmp_path, 
     lake = ingested(tmp_path, path)
     assert rows(lake, "select step from evals") == [(3 * pace - 1,)]
     assert rows(lake, "select kind from doubts") == [("step",)] * doubts
+
+
+def test_what_a_keras_callback_prints_before_the_result_is_of_that_epoch(tmp_path):
+    text = "".join(
+        f"Epoch {epoch}/3\nAUC: 0.{60 + epoch}\n20/20 - 4s - loss: {fit}.{9 - epoch}000\n"
+        for fit in (0, 1)
+        for epoch in (1, 2, 3)
+    )
+    (tmp_path / "fit.log").write_text(text)
+    scores = [(p.run, p.step, p.value) for p in read_points(tmp_path / "fit.log") if p.key == "AUC"]
+    assert scores == [(run, epoch, (60 + epoch) / 100) for run in (0, 1) for epoch in (1, 2, 3)]

@@ -324,3 +324,10 @@ def test_saved_models_that_are_evaluated_afterwards_keep_their_epochs(log):
 def test_checksums_spell_no_scores(log):
     path = log("41d7b20a9acc3b58dc71fa6bd310e8  cats2.zip\n", "train.md5")
     assert read(path).entry.status == "skipped"
+
+
+def test_a_few_odd_batches_do_not_set_the_steps(log):
+    odd = {1: "batch 0: loss=7.5\nbatch 4: loss=8.5\n", 9: "batch 80: loss=9.5\n"}
+    epochs = range(1, 11)
+    text = "".join(f"Epoch {n}/10\n{odd.get(n, '')}train_loss={1 + 8 / 2**n}\n" for n in epochs)
+    assert curves(log(text))["train train_loss"] == [(n, 1 + 8 / 2**n) for n in epochs]

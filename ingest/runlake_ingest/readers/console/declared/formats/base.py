@@ -39,6 +39,10 @@ class Logic:
     def adjust(self, found: Found) -> None:
         """Change, add or remove a block's records, before lines without a step inherit one."""
 
+    def record_of(self, lines: Ints) -> Ints:
+        """For each of the user's prints, its own line or that of a later record that it is of."""
+        return lines
+
     def notice(self, settings: dict[str, Any], line: int) -> None:
         """See the settings of a dump, before the records of the block in which it ends."""
 

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from runlake_ingest.errors import NotARun
+from runlake_ingest.model.points import Ints
 from runlake_ingest.output import LAST_NUMBER_LEFT_OUT, Output
 from runlake_ingest.readers.console.declared.formats.base import Logic, Survey, planned, retold
 from runlake_ingest.readers.console.declared.matching import Found
 from runlake_ingest.readers.console.lines.redraws import DRAWN
 
 _BAR = rf"\d/\d+ (?:{DRAWN}|\[[=>.])"
+_NEVER = 2**62
 # A line, its epoch, and the last epoch.
 _Header = tuple[int, int, int]
 
@@ -74,6 +76,15 @@ class Keras(Logic):
                 if name == "evaluation":
                     own = retold(own, phase="eval", task="evaluate", several_sets=True)
                 found[name] = own
+
+    def record_of(self, lines: Ints) -> Ints:
+        """Callbacks print an epoch's scores before Keras prints its result."""
+        results, headers = np.array([*sorted(self._epochs), _NEVER]), np.array([-1, *self._headers])
+        below = results.searchsorted(lines)
+        opened = headers[headers.searchsorted(lines, "right") - 1]
+        is_open = (opened >= 0) & (results.searchsorted(opened) == below)
+        is_open &= headers.searchsorted(results[below]) == headers.searchsorted(lines)
+        return np.where(is_open & (results[below] < _NEVER), results[below], lines)
 
     def _without_strays(self, headers: list[_Header], results: list[int]) -> list[_Header]:
         """TensorFlow 1.14 to 2.1 print `Epoch 1/N` again as each epoch's validation begins."""

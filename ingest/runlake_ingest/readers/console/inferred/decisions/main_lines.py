@@ -131,7 +131,8 @@ def _worth(columns: list[_Column], signs: "_Signs") -> tuple[object, ...]:
     counted |= not template.counter and rows >= 3 and rows in signs.stepped
     # The first few batches, printed to see that all is well, do not count the whole training.
     reach = max(c.template.line[-1] for c in columns) - min(c.template.line[0] for c in columns)
-    counted &= rows > _FEW_BATCHES or 10 * reach > signs.reach
+    # Nor do a few that were printed for being odd, which most epochs have none of.
+    counted &= rows > _FEW_BATCHES or (10 * reach > signs.reach and 2 * rows > signs.epochs)
     trains = not field.held_out and rows > 1
     # A step beside an epoch or a learning rate marks the training's line, whatever its names.
     in_loop = counted and (template.has_rate or template.epoch is not None or rows > _LONG_LOOP)
@@ -187,6 +188,8 @@ class _Signs(NamedTuple):
     templates: int
     # How many lines each template that counts steps has.
     stepped: set[int]
+    # How many headings announce an epoch.
+    epochs: int
     # Over how many lines the most widespread print of a loss reaches.
     reach: int
 
@@ -205,6 +208,7 @@ class _Signs(NamedTuple):
             sum(f.measure >= Measure.SCORE for f in fields),
             len(templates),
             {len(t) for t in templates if t.step and t.step.trust <= Role.BATCH and t.step.moves},
+            max((len(t) for t in headings if t.epoch), default=0),
             max((int(np.ptp(t.line)) for t in templates if t.measure == Measure.LOSS), default=0),
         )
 

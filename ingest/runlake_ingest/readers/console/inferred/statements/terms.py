@@ -40,7 +40,7 @@ HINT = (
     r"|\d%\||\d rate,|\d%\) \d|[od] avg  "
 )
 # These spell `acc` and `f1` by chance. Each has a letter that no number has.
-HEX_ID = r"\b(?:[a-df][0-9a-f]{11,}|[0-9e]+[a-df][0-9a-f]{7,})\b"
+HEX_ID = r"\b(?:[a-df][0-9a-f]{11,}|[0-9e]+[a-df][0-9a-f]{7,}|\dx[0-9a-f]{8,})\b"
 _LABELS = words.pattern("label")
 _IN_NAMES = (
     rf"[A-Za-z]@\[?({ANY})(?:[:-]({REAL})(?=\]?\s*[:= ]\s*(?:{ANY}|\w+ maxDets)))?",
