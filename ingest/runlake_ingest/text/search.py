@@ -112,7 +112,7 @@ def without_opening(lines: pa.StringArray, pattern: str) -> pa.StringArray:
 
 def digits_alike(lines: pa.StringArray) -> pa.DictionaryArray:
     """The lines with a 1 for every digit. Few then differ, and patterns run on those alone."""
-    return _digits_alike(_Same(lines)) if len(lines) > _MANY_LINES else _masked(lines)
+    return _digits_alike(_Same(lines)) if len(lines) > _MANY_LINES else masked(lines)
 
 
 class _Same:
@@ -131,13 +131,14 @@ class _Same:
 # One block is searched many times in a row, while the next ones are being cleaned.
 @lru_cache(maxsize=_BLOCKS_AT_ONCE)
 def _digits_alike(same: _Same) -> pa.DictionaryArray:
-    return _masked(same.lines)
+    return masked(same.lines)
 
 
-def _masked(lines: pa.StringArray) -> pa.DictionaryArray:
+def masked(lines: pa.StringArray) -> pa.DictionaryArray:
+    """As `digits_alike`, for lines that are searched only once and so are not kept."""
     starts = offsets(lines)
-    masked = lines.buffers()[2][starts[0] : starts[-1]].to_pybytes().translate(_DIGITS_ALIKE)
-    buffers = pa.py_buffer(starts - starts[0]), pa.py_buffer(masked)
+    data = lines.buffers()[2][starts[0] : starts[-1]].to_pybytes().translate(_DIGITS_ALIKE)
+    buffers = pa.py_buffer(starts - starts[0]), pa.py_buffer(data)
     return pc.dictionary_encode(pa.StringArray.from_buffers(len(lines), *buffers))
 
 
@@ -148,7 +149,7 @@ def are_repetitive(lines: pa.StringArray) -> bool:
 
 @lru_cache(maxsize=_BLOCKS_AT_ONCE)
 def _has_few_kinds(same: _Same) -> bool:
-    sample = _masked(same.lines[:: len(same.lines) // _SAMPLE_LINES])
+    sample = masked(same.lines[:: len(same.lines) // _SAMPLE_LINES])
     return len(sample.dictionary) * 4 < len(sample)
 
 

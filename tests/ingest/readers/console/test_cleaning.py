@@ -209,7 +209,9 @@ def test_a_metric_line_that_names_a_setting_keeps_no_noise_around_it():
     assert kept[0] - kept[1] == 998
 
 
-def test_the_sieve_looks_past_a_launchers_prefix():
-    lines = pa.array(["[rank0]:noise", "noise"] * 500 + ["[rank1]:step 1"] + ["noise"] * 1000)
-    rows, _ = Sieve("^step", "rank").rows(JoinedLines.of(lines), 0, Prefixes())
+@pytest.mark.parametrize("noise", ["[rank0]:noise", "noise"])
+def test_the_sieve_looks_past_a_launchers_prefix_and_tells_digits_apart(noise):
+    told = ["[rank1]:step 7", "noise", "noise", "noise", "[rank1]:step 1"]
+    lines = pa.array([noise, "noise"] * 500 + told + ["noise"] * 1000)
+    rows, _ = Sieve("^step 7", "rank").rows(JoinedLines.of(lines), 0, Prefixes())
     assert rows[rows < 1500].tolist() == [999, 1000, 1001]

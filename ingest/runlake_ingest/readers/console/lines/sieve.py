@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from runlake_ingest.readers.console.lines.prefixes import Prefixes
 from runlake_ingest.readers.console.lines.redraws import SEVERAL_PIECES, Rows, matching
-from runlake_ingest.text.search import found_in_text
+from runlake_ingest.text.digit_bounds import bounds
+from runlake_ingest.text.search import found_in, found_in_text, masked
 from runlake_ingest.text.strings import JoinedLines
 
 _SAMPLE_ROWS = 200
@@ -16,6 +17,8 @@ _BLOCKS_UNTRIED = 4
 _NEIGHBOURS = 1
 # The next block may go on from these.
 _LAST_ROWS = 100
+# Taking the prefix off one line costs about as much as grouping this many by shape.
+_RARELY_PREFIXED = 20
 
 
 class Sieve:
@@ -48,10 +51,15 @@ class Sieve:
         """
         if owed - len(lines) >= self.longest_reach:
             return None, owed - len(lines)
-        sample, _, _ = prefixes.strip(lines[:: max(1, len(lines) // _SAMPLE_ROWS)])
+        printed = lines[:: max(1, len(lines) // _SAMPLE_ROWS)]
+        sample, _, _ = prefixes.strip(printed)
         if len(matching(sample, self._wanted)) * 5 > len(sample):
             return None, self.longest_reach + _BLOCKS_UNTRIED * len(lines)
-        found, text = self._found(lines, prefixes)
+        if len(matching(printed, prefixes.pattern)) * _RARELY_PREFIXED > len(printed):
+            candidates = self._candidates_by_shape(lines, prefixes)
+        else:
+            candidates = np.flatnonzero(found_in_text(lines, f"{self._wanted}|{prefixes.pattern}"))
+        found, text = self._found(lines, candidates, prefixes)
         reach = np.full(len(found), _NEIGHBOURS)
         for pattern, rows in sorted(self._reaches.items(), key=lambda item: item[1]):
             reach[matching(text, pattern)] = rows
@@ -63,14 +71,20 @@ class Sieve:
         depth -= np.bincount(ends, minlength=len(lines))[: len(lines)]
         return np.flatnonzero(np.cumsum(depth)), int(ends.max()) - len(lines)
 
-    def _found(self, lines: JoinedLines, prefixes: Prefixes) -> tuple[Rows, pa.StringArray]:
+    def _candidates_by_shape(self, lines: JoinedLines, prefixes: Prefixes) -> Rows:
+        """A launcher puts its prefix on every line, so it is taken off one line of each shape."""
+        shapes = masked(lines[:])
+        bare, _, _ = prefixes.strip(shapes.dictionary)
+        may_be_wanted = found_in(bare, bounds(self._wanted).possibly)
+        return np.flatnonzero(may_be_wanted[np.asarray(shapes.indices)])
+
+    def _found(
+        self, lines: JoinedLines, candidates: Rows, prefixes: Prefixes
+    ) -> tuple[Rows, pa.StringArray]:
         """The wanted rows, and their text without prefixes."""
-        found = np.flatnonzero(found_in_text(lines, f"{self._wanted}|{prefixes.pattern}"))
-        printed = lines[found]
-        text, _, _ = prefixes.strip(printed)
-        if text is not printed:
-            rows = matching(text, self._wanted)
-            found, text = found[rows], text.take(rows)
+        text, _, _ = prefixes.strip(lines[candidates])
+        rows = matching(text, self._wanted)
+        found, text = candidates[rows], text.take(rows)
         if self._ignored:
             rows = matching(pc.replace_substring_regex(text, self._ignored, "x"), self._wanted)
             found, text = found[rows], text.take(rows)
