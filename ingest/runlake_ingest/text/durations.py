@@ -3,6 +3,7 @@
 import re
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from runlake_ingest.text import numbers
 from runlake_ingest.text.units import SECONDS_IN
@@ -13,6 +14,7 @@ CLOCK_SECONDS = (3_600.0, 60.0, 1.0)
 
 _AMOUNT = re.compile(rf"({numbers.UNSIGNED}) ?({UNIT})(?![a-z])[,: ]*", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:\.\d+)?)")
+_OPENING = rf"(?i)^(?:(?:{numbers.UNSIGNED}) ?(?:{UNIT})|\d+:\d)"
 
 
 def seconds(text: str) -> float | None:
@@ -28,6 +30,7 @@ def seconds(text: str) -> float | None:
 
 
 def in_cells(cells: pa.Array) -> pa.Array:
-    encoded = cells.dictionary_encode()
+    # A column of dates or names may have a million different cells.
+    encoded = pc.if_else(pc.match_substring_regex(cells, _OPENING), cells, None).dictionary_encode()
     distinct = [seconds(text) for text in encoded.dictionary.to_pylist()]
     return pa.array(distinct, pa.float64()).take(encoded.indices)
