@@ -19,6 +19,7 @@ _MOST_SPELLINGS = 1_000
 # Lines that never repeat their shape, such as generated text, may cost this many looks.
 _FREE_LOOKS = 3_000
 _RARE = 3
+_SHORT = 40
 # A model's weights or a printed matrix: signs and lengths give nearly every line its own shape.
 _MARKS = shapes.WHOLE_MARK + shapes.REAL_MARK
 _ARRAY = re.compile(rf"[^{_MARKS}]{{0,40}}+(?>[{_MARKS}][\s,;-]*+){{16,}}+[^{_MARKS}]{{0,40}}")
@@ -40,8 +41,8 @@ class Alike(NamedTuple):
 class Sorter:
     """`in_names` gives the slots of a shape whose digits are text: `top1` is not `top5`.
 
-    Once many shapes have been seen, a rare new one is passed over unless it `is_promising`.
-    Arrays and prose run out of looks sooner.
+    Once many shapes have been seen, a rare new one is passed over unless it is short or
+    `is_promising`. Arrays and prose run out of looks sooner.
     """
 
     def __init__(
@@ -84,15 +85,17 @@ class Sorter:
             return True
         if _ARRAY.fullmatch(marked):
             self._arrays += 1
-            return self._arrays <= _FREE_ARRAYS or self._is_promising(marked)
+            is_free = self._arrays <= _FREE_ARRAYS or len(marked) < _SHORT
+            return is_free or self._is_promising(marked)
         if self._may_be_prose and not _NAMED_FRACTION.search(marked):
             self._sentences += 1
-            is_share = "%" in marked and self._is_promising(marked)
-            return self._sentences <= _FREE_SENTENCES or is_share
+            is_share = "%" in marked and len(marked) < _SHORT
+            return self._sentences <= _FREE_SENTENCES or is_share or self._is_promising(marked)
         return self._deserves_look(marked, rows)
 
     def _deserves_look(self, shape: str, rows: Ints) -> bool:
-        return len(rows) >= _RARE or self._looks <= _FREE_LOOKS or self._is_promising(shape)
+        is_free = len(rows) >= _RARE or self._looks <= _FREE_LOOKS or len(shape) < _SHORT
+        return is_free or self._is_promising(shape)
 
     def _spelled(
         self, marked: str, found: Ints, texts: pa.StringArray, first: Ints

@@ -1,6 +1,5 @@
 """Picks the lines of a block that may report something, and reads each of their shapes once."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.scanning import layouts
+from runlake_ingest.readers.console.inferred.scanning.free_text import FreeText
 from runlake_ingest.readers.console.inferred.scanning.lists import HISTORY, Histories
 from runlake_ingest.readers.console.inferred.scanning.long_lines import LongLines
 from runlake_ingest.readers.console.inferred.scanning.tables import HEADER_ROWS, TABLE_ROW, Tables
@@ -21,7 +21,7 @@ from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.lines.redraws import matching
 from runlake_ingest.readers.console.templates import shapes
 from runlake_ingest.readers.console.templates.sorting import Sorter
-from runlake_ingest.text.search import digits_alike, found_in
+from runlake_ingest.text.search import digits_alike, found_in, is_found
 from runlake_ingest.vocabulary import words
 
 _CODE = (
@@ -42,7 +42,17 @@ _DECIMAL_COMMA = r"[A-Za-z] ?[:=] *(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?:[ %;|]|, |$)
 _MEASURED = words.pattern(
     "loss", "accuracy", "perplexity", "costly", "measures.reward", gap=""
 ).replace(r"\w*", "")
-_OUTCOME = rf"(?i)(?:{_MEASURED}) ?[:= ] *(?:{shapes.REAL_MARK}|{shapes.REAL})"
+_FRACTION = f"(?:{shapes.REAL_MARK}|{shapes.REAL})"
+_NUMBER = f"(?:[{shapes.WHOLE_MARK}{shapes.REAL_MARK}]|{shapes.ANY})"
+# For shapes: a count at the start, a measure with its number, or a measure and a fraction anywhere.
+_REPORTS = "|".join(
+    (
+        rf"^\W*(?:{terms.COUNTER_WORDS})\W{{0,4}}{_NUMBER}",
+        rf"(?:{terms.MEASURES})\w*['\"]?[:：= ]+-?{_NUMBER}",
+        rf"(?:{terms.MEASURES}).*{_FRACTION}|{_FRACTION}.*(?:{terms.MEASURES})",
+        rf"(?:{terms.COUNTER_WORDS})\W{{0,4}}{_NUMBER}.*[:：=] *-?{_FRACTION}",
+    )
+)
 NAMED_OUTCOME = (
     rf"(?i)(?:^|[^a-z])(?:{_MEASURED})(?:acy)?[_/@]?\d*['\"]?[:= ]+(?:[\w.]+\()?-?\d+\.\d"
 )
@@ -75,6 +85,7 @@ class Scanner:
         self._tables = Tables()
         self._histories = Histories()
         self._long_lines = LongLines()
+        self._free_text = FreeText()
         self._sorter = Sorter(terms.in_names, _is_promising)
         self._decimal_commas = False
 
@@ -103,6 +114,8 @@ class Scanner:
         if found_in(alike.dictionary, terms.HEX_ID).any():
             lines = pc.replace_substring_regex(lines, terms.HEX_ID, "|")
             alike = digits_alike(lines)
+        if (plain := self._free_text.removed(lines, alike.dictionary)) is not lines:
+            lines, alike = plain, digits_alike(plain)
         distinct = alike.dictionary
         is_print = found_in(distinct, _TELLING) & ~found_in(distinct, _CODE)
         keep = is_print[alike.indices.to_numpy()] & ~_is_quoted(block, rows, lines)
@@ -137,5 +150,5 @@ def _is_quoted(block: Block, rows: Ints, lines: pa.StringArray) -> Mask:
 
 
 def _is_promising(shape: str) -> bool:
-    """Whether a shape that comes seldom is worth reading all the same."""
-    return len(shape) < 40 or (len(shape) < 400 and bool(re.search(_OUTCOME, shape)))
+    """A record that also prints a sample or a file's name has a new shape on every line."""
+    return is_found(shape, f"(?i){_REPORTS}")
