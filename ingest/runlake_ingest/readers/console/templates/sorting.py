@@ -85,8 +85,7 @@ class Sorter:
             return True
         if _ARRAY.fullmatch(marked):
             self._arrays += 1
-            is_free = self._arrays <= _FREE_ARRAYS or len(marked) < _SHORT
-            return is_free or self._is_promising(marked)
+            return self._arrays <= _FREE_ARRAYS or self._stands_out(marked)
         if self._may_be_prose and not _NAMED_FRACTION.search(marked):
             self._sentences += 1
             is_share = "%" in marked and len(marked) < _SHORT
@@ -94,8 +93,10 @@ class Sorter:
         return self._deserves_look(marked, rows)
 
     def _deserves_look(self, shape: str, rows: Ints) -> bool:
-        is_free = len(rows) >= _RARE or self._looks <= _FREE_LOOKS or len(shape) < _SHORT
-        return is_free or self._is_promising(shape)
+        return len(rows) >= _RARE or self._looks <= _FREE_LOOKS or self._stands_out(shape)
+
+    def _stands_out(self, shape: str) -> bool:
+        return len(shape) < _SHORT or self._is_promising(shape)
 
     def _spelled(
         self, marked: str, found: Ints, texts: pa.StringArray, first: Ints

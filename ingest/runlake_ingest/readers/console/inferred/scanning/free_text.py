@@ -11,7 +11,7 @@ from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.text.search import found_in
 from runlake_ingest.vocabulary import words
 
-_COUNT = rf"(?i)\b(?:{terms.COUNTER_WORDS})\W{{0,4}}\d+"
+_COUNT = rf"(?i)\b{terms.BEFORE_COUNT}\d+"
 _RECORD = rf"{_COUNT}.*\d\.\d"
 _TEXT = r"""(?:"[^"]*"|'[^']*'|[^\s,|'"]+)"""
 # The text must end where a cell does or the next name begins, and so be no name itself.

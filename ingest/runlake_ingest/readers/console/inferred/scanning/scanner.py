@@ -19,10 +19,8 @@ from runlake_ingest.readers.console.inferred.statements.statement import BAR_WOR
 from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.lines.redraws import matching
-from runlake_ingest.readers.console.templates import shapes
 from runlake_ingest.readers.console.templates.sorting import Sorter
 from runlake_ingest.text.search import digits_alike, found_in, is_found
-from runlake_ingest.vocabulary import words
 
 _CODE = (
     r"^\s*(?:def|class|import|from|return|if|elif|for|while|assert|raise) .*[(:]|^\s*File \""
@@ -39,23 +37,6 @@ FIGURES = rf"\d[\s|,&\[]+-?\d+\.\d|^[|│] |{_WHOLE_SCORES}"
 _TELLING = rf"(?i)\d[.,]\d|\de-\d|%|nan|\binf\b|^\| |{terms.KNOWN_WORD}|{terms.RULED_COUNT}"
 _TELLING += f"|{_WHOLE_SCORES}"
 _DECIMAL_COMMA = r"[A-Za-z] ?[:=] *(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?:[ %;|]|, |$)"
-_MEASURED = words.pattern(
-    "loss", "accuracy", "perplexity", "costly", "measures.reward", gap=""
-).replace(r"\w*", "")
-_FRACTION = f"(?:{shapes.REAL_MARK}|{shapes.REAL})"
-_NUMBER = f"(?:[{shapes.WHOLE_MARK}{shapes.REAL_MARK}]|{shapes.ANY})"
-# For shapes: a count at the start, a measure with its number, or a measure and a fraction anywhere.
-_REPORTS = "|".join(
-    (
-        rf"^\W*(?:{terms.COUNTER_WORDS})\W{{0,4}}{_NUMBER}",
-        rf"(?:{terms.MEASURES})\w*['\"]?[:：= ]+-?{_NUMBER}",
-        rf"(?:{terms.MEASURES}).*{_FRACTION}|{_FRACTION}.*(?:{terms.MEASURES})",
-        rf"(?:{terms.COUNTER_WORDS})\W{{0,4}}{_NUMBER}.*[:：=] *-?{_FRACTION}",
-    )
-)
-NAMED_OUTCOME = (
-    rf"(?i)(?:^|[^a-z])(?:{_MEASURED})(?:acy)?[_/@]?\d*['\"]?[:= ]+(?:[\w.]+\()?-?\d+\.\d"
-)
 # Lines that need rewriting: bars, boxes, tables, COCO's summary and commas between digits.
 _LAID_OUT = rf"(?i:{TABLE_ROW})|\d,\d|\d%\||/s\b|\ds/|[━─╸│]|^\||^ Average "
 
@@ -151,4 +132,4 @@ def _is_quoted(block: Block, rows: Ints, lines: pa.StringArray) -> Mask:
 
 def _is_promising(shape: str) -> bool:
     """A record that also prints a sample or a file's name has a new shape on every line."""
-    return is_found(shape, f"(?i){_REPORTS}")
+    return is_found(shape, terms.MAY_REPORT)

@@ -13,12 +13,7 @@ from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.inferred.scanning.lists import Columns
 from runlake_ingest.readers.console.inferred.scanning.long_lines import LONGEST_LINE, by_wording
 from runlake_ingest.readers.console.inferred.scanning.models import Mention, mentions
-from runlake_ingest.readers.console.inferred.scanning.scanner import (
-    FIGURES,
-    NAMED_OUTCOME,
-    Batch,
-    Scanner,
-)
+from runlake_ingest.readers.console.inferred.scanning.scanner import FIGURES, Batch, Scanner
 from runlake_ingest.readers.console.inferred.scanning.searches import Searches
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.statement import Statement
@@ -153,7 +148,7 @@ class Survey:
 
     def _tally_long(self, block: Block, rows: Ints) -> None:
         lines = block.text.take(rows)
-        measured = rows[found_in(lines, NAMED_OUTCOME)]
+        measured = rows[found_in(lines, terms.NAMED_OUTCOME)]
         for wording, alike in by_wording(block.text, measured):
             self._tally(self.too_long, wording, block, alike)
         # Uncounted records with no line end between them make one long line.

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from runlake_ingest.readers.console.templates.shapes import ANY, REAL, WHOLE
+from runlake_ingest.readers.console.templates.shapes import ANY, REAL, REAL_MARK, WHOLE, WHOLE_MARK
 from runlake_ingest.text import numbers
 from runlake_ingest.vocabulary import words
 from runlake_ingest.vocabulary.keys import CUMULATIVE, claim_of
@@ -38,6 +38,24 @@ HINT = (
     rf"(?i){KNOWN_WORD}|{RULED_COUNT}|(?:{_LETTER}|[)'])(?:[-@]?\d+)? *[:=]\s*{numbers.FRACTIONAL}"
     rf"|\d\W+{_LETTER}+ {numbers.FRACTIONAL}\d*\W+{_LETTER}+ {numbers.FRACTIONAL}"
     r"|\d%\||\d rate,|\d%\) \d|[od] avg  "
+)
+_MEASURED = words.pattern(
+    "loss", "accuracy", "perplexity", "costly", "measures.reward", gap=""
+).replace(r"\w*", "")
+BEFORE_COUNT = rf"(?:{COUNTER_WORDS})\W{{0,4}}"
+_FRACTION = f"(?:{REAL_MARK}|{REAL})"
+_NUMBER = f"(?:[{WHOLE_MARK}{REAL_MARK}]|{ANY})"
+# For shapes: a count at the start, a measure with its number, or a measure and a fraction anywhere.
+MAY_REPORT = "(?i)" + "|".join(
+    (
+        rf"^\W*{BEFORE_COUNT}{_NUMBER}",
+        rf"(?:{MEASURES})\w*['\"]?[:：= ]+-?{_NUMBER}",
+        rf"(?:{MEASURES}).*{_FRACTION}|{_FRACTION}.*(?:{MEASURES})",
+        rf"{BEFORE_COUNT}{_NUMBER}.*[:：=] *-?{_FRACTION}",
+    )
+)
+NAMED_OUTCOME = (
+    rf"(?i)(?:^|[^a-z])(?:{_MEASURED})(?:acy)?[_/@]?\d*['\"]?[:= ]+(?:[\w.]+\()?-?\d+\.\d"
 )
 # These spell `acc` and `f1` by chance. Each has a letter that no number has.
 HEX_ID = r"\b(?:[a-df][0-9a-f]{11,}|[0-9e]+[a-df][0-9a-f]{7,}|\dx[0-9a-f]{8,})\b"
