@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from runlake.load.catalog_table import CatalogTable, among, as_list
+from runlake.load.catalog_table import CatalogTable, among, as_array, as_list
 from runlake.load.listed_paths import ListedPaths
 from runlake.store.snapshot import DataFile, Snapshot
 from runlake.store.store import Store
@@ -139,7 +139,7 @@ class StoredRuns(Mapping[str, Run]):
         return self._table.whereabouts(self._places[run_id])
 
     def next_number(self) -> int:
-        return int(max(self._table.values("number"), default=-1)) + 1
+        return int(pc.max(self._table.column("number")).as_py()) + 1 if self else 0
 
     def numbered(self, numbers: set[int]) -> set[str]:
         return set(compress(self, map(numbers.__contains__, self._table.values("number"))))
@@ -161,9 +161,24 @@ class StoredRuns(Mapping[str, Run]):
         """`run_id`, `project_name` or `run` of each run that is not removed, in one order."""
         return self._table.values(column, pc.invert(self._table.column("removed")))
 
-    def paths(self) -> Iterator[tuple[str, str]]:
-        """Each run's id, and what `runs.path` shows."""
-        return zip(self, self._table.values("path"), strict=True)
+    def named(self, names: Collection[str]) -> Iterator[tuple[str, ...]]:
+        """Id, project and name of at least the living runs with one of these, or with a `#`."""
+        column = self._table.column("run")
+        is_wanted = pc.or_(among(column, names), pc.match_substring(column, "#"))
+        is_wanted = pc.and_not(is_wanted, self._table.column("removed"))
+        return self._cells_where(is_wanted, "run_id", "project_name", "run")
+
+    def paths(self) -> list[str]:
+        """What `runs.path` shows."""
+        return self._table.values("path")
+
+    def paths_near(self, folders: Collection[str]) -> Iterator[tuple[str, ...]]:
+        """Id and path of at least the runs whose path is one of these, or lies below one."""
+        column = self._table.column("path")
+        # `0` is the character after `/`.
+        end = max(f"{folder.removesuffix('/')}0" for folder in folders)
+        is_near = pc.and_(pc.greater_equal(column, min(folders)), pc.less(column, end))
+        return self._cells_where(is_near, "run_id", "path")
 
     def with_files_only_among(self, paths: Collection[str]) -> set[str]:
         ids, files = self._table.items("files", "run_id")
@@ -211,6 +226,10 @@ class StoredRuns(Mapping[str, Run]):
         is_wanted[rows] = is_wanted[[self._places[i] for i in run_ids if i in self]] = True
         return self._table.values("run", pa.array(is_wanted))
 
+    def _cells_where(self, mask: pa.ChunkedArray, *names: str) -> Iterator[tuple[str, ...]]:
+        columns = (self._table.values(name, mask) for name in names)
+        return zip(*columns, strict=True) if pc.any(mask).as_py() else iter(())
+
     def _where(self, mask: pa.ChunkedArray) -> list[Run]:
         return [self[run_id] for run_id in self._table.values("run_id", mask)]
 
@@ -249,7 +268,7 @@ class StoredFiles(Mapping[str, FileRow]):
         """Those of these files that are not known, or with another stamp."""
         self._table.load(["path", "stamp", "reader", "awaits"])
         paths, places = listed.paths, listed.places(self._table.column("path"))
-        present = pa.array(stamps, pa.string()).take(pa.array(places, mask=places < 0))
+        present = as_array(stamps).take(pa.array(places, mask=places < 0))
         is_same = pc.equal(self._table.column("stamp"), present).fill_null(False)
         is_changed = np.ones(len(paths), np.bool_)
         is_changed[places[np.asarray(is_same)]] = False

@@ -1,50 +1,17 @@
-"""List the sources, and decide which of their files need reading."""
+"""Decide which of the files that were found need reading."""
 
 import hashlib
 import posixpath
-from itertools import groupby
-from operator import attrgetter
-
-import msgspec
 
 from runlake.load.catalog import Catalog, was_read
-from runlake.load.listed_paths import ListedPaths
-from runlake.load.request import SourceRequest, stored_path
-from runlake_ingest.files.access import File
-from runlake_ingest.files.discover import Listing
+from runlake.load.found import Found, FoundFiles
+from runlake.load.request import SourceRequest
 from runlake_ingest.options import ReadOptions
 from runlake_ingest.pipeline.registry import candidates, readers
 from runlake_ingest.pipeline.version import CORE_VERSION
 
 # After a folder in `Entry.awaits`, this stands for every file below it.
 BELOW = "/**"
-
-
-class Found(msgspec.Struct, gc=False):
-    file: File
-    source: SourceRequest
-    root: str
-    # The user named this very file, so that it is an error if it gives nothing.
-    named: bool
-    # If it is an archive, it is opened.
-    unpack: bool
-    # That may change its meaning, so it is read again from its start.
-    neighbour_changed: bool = False
-
-    @property
-    def picked(self) -> bool:
-        """It was named, or matched by a glob such as `*.yaml` that is no search of a whole tree."""
-        takes_all = "**" in self.source.url or self.source.url.endswith("*")
-        return self.named or (self.unpack and not takes_all)
-
-
-def found_in(source: SourceRequest, listing: Listing) -> list[Found]:
-    root, named, matched = stored_path(listing.root), listing.named, listing.matched
-    found = [Found(file, source, root, named, file.path in matched) for file in listing.files]
-    for each in found if named else ():
-        if (path := stored_path(each.file.path)) != each.file.path:
-            each.file = each.file._replace(path=path, address=each.file.address or each.file.path)
-    return found
 
 
 class Signatures:
@@ -129,21 +96,20 @@ def is_due(found: Found, catalog: Catalog, signatures: Signatures, restore: bool
 
 
 def due_among(
-    found: list[Found], listed: ListedPaths, catalog: Catalog, signatures: Signatures, restore: bool
+    found: FoundFiles, catalog: Catalog, signatures: Signatures, restore: bool
 ) -> list[Found]:
     """Most files are as they were, and those are told apart without a look at their rows."""
-    known = catalog.files
-    changed = set(known.changed(listed, [each.file.stamp for each in found]))
+    known, sources = catalog.files, found.sources()
+    changed = set(known.changed(found.listed, found.stamps()))
     stale = _with_new_neighbours(changed, catalog) if changed else set()
-    sources = [source for source, _ in groupby(map(attrgetter("source"), found))]
     doubtful = known.signed(lambda s: not all(signatures.is_current(s, each) for each in sources))
-    doubtful |= changed | stale
+    doubtful |= changed | stale | found.matched()
     doubtful.update(*map(known.outside, {source.project for source in sources if source.project}))
-    if not (restore or any(source.name for source in sources)):
-        found = [each for each in found if each.unpack or each.file.path in doubtful]
-    for each in found:
+    all_may_be_due = restore or any(source.name for source in sources)
+    candidates = list(found) if all_may_be_due else found.at(doubtful)
+    for each in candidates:
         each.neighbour_changed = each.file.path in stale
-    return [each for each in found if is_due(each, catalog, signatures, restore)]
+    return [each for each in candidates if is_due(each, catalog, signatures, restore)]
 
 
 def _with_new_neighbours(changed: set[str], catalog: Catalog) -> set[str]:

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 from runlake.errors import RunlakeError, UsageError
 from runlake.load import settings, stdin, writing
 from runlake.load.catalog import Catalog
-from runlake.load.due import Found, Signatures, due_among, found_in, is_due
+from runlake.load.due import Signatures, due_among, is_due
 from runlake.load.engines.engine import Engine, Scratch
-from runlake.load.listed_paths import ListedPaths
+from runlake.load.found import Found, FoundFiles
 from runlake.load.listing import Served, list_sources
 from runlake.load.report import Notice, Report
 from runlake.load.request import STDIN, Request
@@ -58,7 +58,7 @@ def ingest(store: Store, request: Request, progress: Progress | None = None) -> 
             job.pull(each)
         for source in [source for source in request.sources if source.url == STDIN][:1]:
             for listing in stdin.listings(source.name):
-                job.take(found_in(source, listing))
+                job.take(FoundFiles.in_listing(source, listing))
         report = tally.report(job.catalog())
     if not request.dry_run:
         head = store.head()
@@ -100,11 +100,10 @@ class _Ingest:
     def catalog(self) -> Catalog:
         return self._catalog or until_won(self._refresh)
 
-    def take(self, found: list[Found]) -> None:
-        listed = ListedPaths([each.file.path for each in found])
-        self.tally.see(found, listed)
+    def take(self, found: FoundFiles) -> None:
+        self.tally.see(found)
         catalog = self.catalog()
-        due = due_among(found, listed, catalog, self._signatures, self._request.restore)
+        due = due_among(found, catalog, self._signatures, self._request.restore)
         self._due += sum(each.file.size for each in due)
         committed = False
         batches = [due] if self._request.dry_run and due else list(_batches(due))
@@ -126,24 +125,17 @@ class _Ingest:
         from runlake.load.servers.pull import batches
 
         source, root, runs = served
-
-        def found(file: File) -> Found:
-            return Found(file, source, root, named=False, unpack=False)
-
-        catalog, due = self.catalog(), []
-        for run in runs:
-            listed = found(File(run.path, 0, run.stamp))
-            if is_excluded(run.path.removeprefix(root), source.exclude):
-                continue
-            if self._is_due(listed, catalog):
-                due.append(run)
-            else:
-                self.tally.see([listed])
+        found = partial(FoundFiles.served, source, root)
+        runs = [run for run in runs if not is_excluded(run.path.removeprefix(root), source.exclude)]
+        listed, catalog = found([File(run.path, 0, run.stamp) for run in runs]), self.catalog()
+        changed = {each.file.path for each in listed if self._is_due(each, catalog)}
+        due = [run for run in runs if run.path in changed]
+        self.tally.see(listed.without(changed))
         # Fetching takes the time, so progress is in runs and not in the bytes that are read.
         progress, self._progress = self._progress, None
         try:
             for files in batches(due, self.tally.fail, progress):
-                self.take(list(map(found, files)))
+                self.take(found(files))
         except Outage as outage:
             self.tally.fail(root, str(outage))
         finally:
@@ -167,7 +159,7 @@ class _Ingest:
     def _take_batch(
         self,
         batch: list[Found],
-        listed: list[Found],
+        listed: FoundFiles,
         scratch: Scratch,
         cache: dict[str, tuple[object, list[Read]]],
     ) -> bool:
@@ -298,7 +290,7 @@ def _shared_depth(due: list[Found], at: int) -> int:
     return posixpath.commonprefix([due[at - 1].file.path, due[at].file.path]).count("/")
 
 
-def _sharing_a_history(reads: list[Read], catalog: Catalog, listed: list[Found]) -> list[Found]:
+def _sharing_a_history(reads: list[Read], catalog: Catalog, listed: FoundFiles) -> list[Found]:
     """Checkpoints whose points are stored under another one, which now holds something else."""
     paths = set()
     for _, reading in reads:
@@ -307,7 +299,7 @@ def _sharing_a_history(reads: list[Read], catalog: Catalog, listed: list[Found])
                 for run_id in part.run_ids if part.place.cumulative else ():
                     paths.update(catalog.runs[run_id].state.files)
     paths -= {reading.file.path for _, reading in reads}
-    by_path = {each.file.path: each for each in listed if each.file.path in paths} if paths else {}
+    by_path = {each.file.path: each for each in listed.at(paths)}
     return [
         by_path[path]
         for path in sorted(by_path)

@@ -1,12 +1,13 @@
 """The paths of a listing, among which those of the catalog are looked up in bulk."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from runlake.load.catalog_table import as_list
+from runlake.load.catalog_table import among, as_array, as_list
 from runlake_ingest.model.points import Ints
 
 # To hash this many paths costs as much as to search for one.
@@ -16,8 +17,15 @@ _WIDEST_STRETCH = 10
 class ListedPaths:
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths
-        self._array = pa.array(paths, pa.string())
+        self._array = as_array(paths)
         self._is_sorted = pc.all(pc.less(self._array[:-1], self._array[1:])).as_py()
+
+    def among(self, wanted: Collection[str]) -> list[int]:
+        """The places of these paths, in rising order."""
+        if not self._is_sorted or _WIDEST_STRETCH * len(wanted) > len(self.paths):
+            return as_list(pc.indices_nonzero(among(self._array, wanted)))
+        nearest = ((path, bisect_left(self.paths, path)) for path in wanted)
+        return sorted(at for path, at in nearest if self.paths[at : at + 1] == [path])
 
     def places(self, column: pa.ChunkedArray) -> Ints:
         """For each cell, its first place among the paths, or -1."""

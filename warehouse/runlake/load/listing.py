@@ -1,11 +1,10 @@
 """List an ingest's sources: the files in folders and buckets, and the runs on servers."""
 
 import re
-from itertools import chain
 from typing import NamedTuple
 
 from runlake.errors import RunlakeError
-from runlake.load.due import Found, found_in
+from runlake.load.found import FoundFiles
 from runlake.load.request import STDIN, Request, SourceRequest, stored_path
 from runlake.load.servers.remote import RemoteRun
 from runlake.load.tally import Tally
@@ -20,7 +19,7 @@ class Served(NamedTuple):
 
 
 class Listed(NamedTuple):
-    found: list[Found]
+    found: FoundFiles
     served: list[Served]
     # The run pattern of each folder that was given one.
     patterns: dict[str, str]
@@ -28,7 +27,7 @@ class Listed(NamedTuple):
 
 def list_sources(request: Request, tally: Tally) -> Listed:
     """A source that cannot be listed is reported, and is an error only if all are."""
-    found: list[list[Found]] = []
+    found: list[FoundFiles] = []
     served, patterns = [], {}
     errors = []
     for source in request.sources:
@@ -39,7 +38,7 @@ def list_sources(request: Request, tally: Tally) -> Listed:
                 served.append(Served(source, *pull.list_runs(source.url)))
             elif source.url != STDIN:
                 listing = discover(source.url, source.exclude, source.options.storage)
-                found.append(found_in(source, listing))
+                found.append(FoundFiles.in_listing(source, listing))
                 for folder, why in listing.unlisted.items():
                     tally.fail(folder, why)
                 tally.pass_over(listing.passed_over)
@@ -51,18 +50,7 @@ def list_sources(request: Request, tally: Tally) -> Listed:
             tally.fail(shown, str(error).removeprefix(f"{source.url}: ").removeprefix(f"{shown}: "))
     if len(errors) == len(request.sources):
         raise RunlakeError("; ".join(map(str, errors))) from errors[0]
-    return Listed(_each_once(found), served, patterns)
-
-
-def _each_once(listings: list[list[Found]]) -> list[Found]:
-    """A file goes with the source that names it, or else with the first that holds it."""
-    if len(listings) == 1:
-        return listings[0]
-    found: dict[str, Found] = {}
-    for each in chain(*listings):
-        if each.named or each.file.path not in found:
-            found[each.file.path] = each
-    return list(found.values())
+    return Listed(FoundFiles.joined(found).each_once(), served, patterns)
 
 
 def _top_of_pattern(pattern: str, listing: Listing, tally: Tally) -> str:

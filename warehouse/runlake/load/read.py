@@ -9,8 +9,9 @@ from typing import NamedTuple
 import msgspec
 
 from runlake.load.catalog import Catalog
-from runlake.load.due import Found, Signatures
+from runlake.load.due import Signatures
 from runlake.load.engines.engine import Died, Engine, Scratch
+from runlake.load.found import Found
 from runlake_ingest.errors import OverLimit, Unreadable
 from runlake_ingest.files.access import File, Files
 from runlake_ingest.files.archives import unpack

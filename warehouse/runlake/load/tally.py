@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import msgspec
 
 from runlake.load.catalog import Catalog, EntryHeader, outcome, was_read
-from runlake.load.due import Found
-from runlake.load.listed_paths import ListedPaths
+from runlake.load.found import Found, FoundFiles
 from runlake.load.report import Notice, PlannedFile, PlannedRun, Report
 from runlake_ingest.files.tree import Tree
 from runlake_ingest.runs.paths import natural_order
@@ -31,9 +30,7 @@ class Tally:
     def __init__(self) -> None:
         self._report = Report()
         # In the order listed. A path may come more than once.
-        self._listed: list[Found] = []
-        # Their paths, if one listing gave them all.
-        self._paths: ListedPaths | None = None
+        self._listed: list[FoundFiles] = []
         # What this ingest changed, which the last catalog that it loaded may not have yet.
         self._entries: dict[str, EntryHeader] = {}
         self._runs: dict[str, _Shown] = {}
@@ -45,9 +42,8 @@ class Tally:
     def new_run_ids(self) -> frozenset[str]:
         return frozenset(self._new)
 
-    def see(self, found: list[Found], paths: ListedPaths | None = None) -> None:
-        self._paths = None if self._listed else paths
-        self._listed += found
+    def see(self, found: FoundFiles) -> None:
+        self._listed.append(found)
 
     def fail(self, path: str, message: str) -> None:
         self._report.failed.append(Notice(path, message))
@@ -56,8 +52,7 @@ class Tally:
         self._report.warnings.append(Notice(path, message))
 
     def hold(self, paths: set[str]) -> None:
-        self._listed = [each for each in self._listed if each.file.path not in paths]
-        self._paths = None
+        self._listed = [found.without(paths) for found in self._listed]
         for path in sorted(paths):
             self.fail(path, "not ingested, as its run has rows in a damaged file")
 
@@ -104,10 +99,10 @@ class Tally:
         # Most files feed a run as before, and their entries need no decoding.
         doubtful = catalog.files.signed(lambda signature: not was_read(signature))
         doubtful.update(self._entries)
-        listed = self._paths or ListedPaths([each.file.path for each in self._listed])
-        paths = listed.paths
-        fed, others = runs.fed_by(listed, but_paths=doubtful, but_runs=self._runs)
-        seen = self._note_outcomes(catalog, {paths[place]: self._listed[place] for place in others})
+        found = FoundFiles.joined(self._listed)
+        paths = found.listed.paths
+        fed, others = runs.fed_by(found.listed, but_paths=doubtful, but_runs=self._runs)
+        seen = self._note_outcomes(catalog, {paths[place]: found[place] for place in others})
         unread = set(self._passed_over).difference(paths) if self._passed_over else ()
         report.skipped += [Notice(path, self._passed_over[path]) for path in sorted(unread)]
         failures = set(report.failed)

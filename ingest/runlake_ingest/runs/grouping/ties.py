@@ -23,6 +23,20 @@ def ties_of(member: Member) -> Iterator[str]:
         yield f"{digest}:{side}"
 
 
+class Ties:
+    """`ties_of`, worked out once for each part, since planning asks before and after grouping."""
+
+    def __init__(self) -> None:
+        # Each with its part, which so keeps its `id`.
+        self._known: dict[tuple[str, int], tuple[Member, list[str]]] = {}
+
+    def of(self, member: Member) -> list[str]:
+        key = member.path, id(member.outline)
+        if key not in self._known:
+            self._known[key] = member, list(ties_of(member))
+        return self._known[key][1]
+
+
 def are_tied(side: str, other: str) -> bool:
     return side != other or not side
 

@@ -156,17 +156,20 @@ def _pieces(plan: Plan, run: Run, wanted: int) -> list[Run]:
     """The run itself, and new ones that are named after it."""
     run.state.keeps, run.state.doubts = ["name", "path", "project"], []
     run.state.sightings = []
-    names, known = plan.names(), plan.catalog.runs
-    numbers = count(max(other.number for other in known.values()) + 1)
+    known = plan.catalog.runs
+    numbers = count(known.next_number())
     ids = (identities.hashed(f"{run.run_id}/{tries}") for tries in count())
     pieces = [run]
     for _ in range(wanted - 1):
-        run_id, name = next(i for i in ids if i not in known), names.unique(run.project, run.name)
+        run_id = next(i for i in ids if i not in known)
         state = msgspec.structs.replace(
-            copy.deepcopy(run.state), wanted_name=name, files=[], added_tags=[], removed_tags=[]
+            copy.deepcopy(run.state), files=[], added_tags=[], removed_tags=[]
         )
-        plan.runs[run_id] = Run(next(numbers), run_id, name, run.project, False, state)
+        plan.runs[run_id] = Run(next(numbers), run_id, "", run.project, False, state)
         pieces.append(plan.runs[run_id])
+    plan.name([(piece, run.name) for piece in pieces[1:]])
+    for piece in pieces[1:]:
+        piece.state.wanted_name = piece.name
     return pieces
 
 

@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -91,13 +91,19 @@ class Plan:
     def packing_order(self, run: Run) -> tuple[str, bool, str]:
         return run.project, run.run_id in self.being_written, run.name
 
-    def names(self) -> identities.Names:
-        ids, *labels = self._labels
-        names = dict(zip(ids, zip(*labels, strict=True), strict=True))
-        names |= {run_id: (run.project, run.name) for run_id, run in self.runs.items()}
-        for run_id in {*self.dissolved, *(i for i, run in self.runs.items() if run.removed)}:
-            names.pop(run_id, None)
-        return identities.Names(names.values())
+    def name(self, wishes: Sequence[tuple[Run, str]]) -> None:
+        """Give each of these runs its wanted name, numbered if another of the project has it."""
+        if not wishes:
+            return
+        stored = self.catalog.runs.named({wanted for _, wanted in wishes})
+        taken = {run_id: (project, name) for run_id, project, name in stored}
+        taken |= {run_id: (run.project, run.name) for run_id, run in self.runs.items()}
+        removed = (run_id for run_id, run in self.runs.items() if run.removed)
+        for run_id in {*self.dissolved, *removed, *(run.run_id for run, _ in wishes)}:
+            taken.pop(run_id, None)
+        names = identities.Names(taken.values())
+        for run, wanted in wishes:
+            run.name = names.unique(run.project, wanted)
 
     def roster(self, patterns: Collection[str] = ()) -> dict[str, FullName]:
         """The living runs as the user names them, or at least those that the patterns can pick."""

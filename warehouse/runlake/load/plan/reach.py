@@ -11,16 +11,16 @@ from runlake_ingest.runs.generations import Member
 from runlake_ingest.runs.grouping.clusters import folder_of
 from runlake_ingest.runs.grouping.jobs import job_around
 from runlake_ingest.runs.grouping.patterns import match_of
-from runlake_ingest.runs.grouping.ties import are_tied, ties_of
+from runlake_ingest.runs.grouping.ties import Ties, are_tied, ties_of
 from runlake_ingest.runs.paths import filed_as, holders_of, is_kind_folder, output_folder, stem_of
 
 
-def load_affected(plan: Plan, tree: Tree) -> None:
+def load_affected(plan: Plan, tree: Tree, ties: Ties) -> None:
     """Add to `plan.files` until grouping them alone gives what grouping all files would."""
     catalog = plan.catalog
     patterns = catalog.snapshot.setting("runs")
     before = (catalog.snapshot.origin or catalog.snapshot).setting("runs")
-    reach = _Reach(plan, tree)
+    reach = _Reach(plan, tree, ties)
     for root in {*patterns, *before}:
         if patterns.get(root) != before.get(root):
             reach.add_folder(root)
@@ -30,8 +30,8 @@ def load_affected(plan: Plan, tree: Tree) -> None:
 
 
 class _Reach:
-    def __init__(self, plan: Plan, tree: Tree) -> None:
-        self._plan, self._tree = plan, tree
+    def __init__(self, plan: Plan, tree: Tree, ties: Ties) -> None:
+        self._plan, self._tree, self._ties_of = plan, tree, ties.of
         self._patterns = plan.catalog.snapshot.setting("runs")
         self._pending = list(plan.files)
         # What has been followed already.
@@ -80,7 +80,7 @@ class _Reach:
         for part in entry.parts:
             member = Member(path, str(entry.reader), part)
             self._add_runs([*part.run_ids, *(pin.run_id for pin in part.pins)])
-            self._new_ties.update(ties_of(member))
+            self._new_ties.update(self._ties_of(member))
             # A tracker's database says nothing of the folder that it lies in.
             if part.place.folder or not part.place.tracker_id:
                 self.add_folder(folder := folder_of(member))
@@ -142,7 +142,7 @@ class _Reach:
 
     @cached_property
     def _run_paths(self) -> set[str]:
-        return {path for _, path in self._plan.catalog.runs.paths()}
+        return set(self._plan.catalog.runs.paths())
 
     @cached_property
     def _lone_configs(self) -> dict[str, str]:

@@ -39,12 +39,12 @@ def take_readings(
             for run_id in part.run_ids if change != "kept" else ():
                 plan.touch(run_id)
     side_files.accept_changed_configs(plan)
-    names = plan.names() if restore else None
+    restored = [run for run in plan.runs.values() if restore and run.removed]
+    plan.name([(run, run.name) for run in restored])
+    for run in restored:
+        plan.relabel(run.run_id).removed = False
     growth = Growth(plan)
     for run in plan.runs.values():
-        if names and run.removed:
-            run.name, run.removed = names.unique(run.project, run.name), False
-            plan.relabel(run.run_id)
         run.state.points = sum(part.points for _, part in plan.parts_of(run.run_id))
         if not run.removed and run.run_id not in newborn:
             growth.note(run)

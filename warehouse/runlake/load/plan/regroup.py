@@ -14,12 +14,13 @@ from runlake_ingest.files.tree import Tree
 from runlake_ingest.model.parts import Entry
 from runlake_ingest.runs.generations import Member, in_order
 from runlake_ingest.runs.grouping import Group, group_into_runs
-from runlake_ingest.runs.grouping.ties import ties_of
+from runlake_ingest.runs.grouping.ties import Ties
 
 
 def regroup(plan: Plan) -> None:
     tree = Tree([*plan.catalog.files, *(plan.files.keys() - plan.catalog.files.keys())])
-    load_affected(plan, tree)
+    ties = Ties()
+    load_affected(plan, tree, ties)
     groups = _group(plan, tree)
     groups, settled = _hold_in_place(plan, groups)
     groups = honour_pins(plan, groups)
@@ -35,7 +36,7 @@ def regroup(plan: Plan) -> None:
     files, changed = _move_parts(plan, runs, heirs, settled)
     plan.dissolved = {run_id: heirs.get(run_id) for run_id in changed if run_id not in files}
     _label(plan, runs)
-    _describe(plan, runs)
+    _describe(plan, runs, ties)
     for run_id in removed:
         plan.runs[run_id].removed = True
     for run_id in changed - plan.dissolved.keys():
@@ -94,8 +95,8 @@ def _pass_on_edits(plan: Plan, ended: Run, heir: Run) -> None:
     state.set_by_hand = ended.state.set_by_hand | state.set_by_hand
     if ended.state.renamed and not state.renamed:
         plan.relabel(heir.run_id)
-        heir.name = ""
-        heir.name, state.renamed = plan.names().unique(heir.project, ended.name), True
+        plan.name([(heir, ended.name)])
+        state.renamed = True
 
 
 def _move_parts(
@@ -146,12 +147,9 @@ def _label(plan: Plan, runs: dict[str, Group]) -> None:
             has_new_name = wanted != run.state.wanted_name and not run.state.renamed
             if has_new_name or project != run.project:
                 given[run_id] = run.name if run.state.renamed else wanted
-                run.name = ""
                 unnamed.append(run)
             run.state.path, run.state.wanted_name, run.project = path, wanted, project
-    names = plan.names()
-    for run in unnamed:
-        run.name = names.unique(run.project, given.get(run.run_id, run.state.wanted_name))
+    plan.name([(run, given.get(run.run_id, run.state.wanted_name)) for run in unnamed])
     new = {run.run_id: runs[run.run_id] for run in unnamed if run.number < 0}
     plan.being_written = being_written(plan, new)
     # Numbered as they are packed, so that a file's runs are a short range.
@@ -161,11 +159,11 @@ def _label(plan: Plan, runs: dict[str, Group]) -> None:
             run.number = next(numbers)
 
 
-def _describe(plan: Plan, runs: dict[str, Group]) -> None:
+def _describe(plan: Plan, runs: dict[str, Group], ties: Ties) -> None:
     for run_id, group in runs.items():
         plan.evidence[run_id] = group.evidence
-        ties = " ".join(sorted({tie for member in group.members for tie in ties_of(member)}))
-        said = (dict(group.match.fields) if group.match else {}, list(group.doubts), ties)
+        own = " ".join(sorted({tie for member in group.members for tie in ties.of(member)}))
+        said = (dict(group.match.fields) if group.match else {}, list(group.doubts), own)
         state = plan.run(run_id).state
         if said != (state.settings, state.doubts, state.ties):
             state = plan.touch(run_id).state

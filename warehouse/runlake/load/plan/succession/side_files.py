@@ -5,7 +5,7 @@ A new training may write them before or after its log, so they are judged when t
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Collection
 from functools import cache
 
 from runlake.load.plan.changes import Plan
@@ -59,10 +59,10 @@ def part_from_successors(plan: Plan, waiting: dict[str, Read]) -> None:
                 break
 
 
-def _runs_at(plan: Plan, folders: Container[str]) -> list[str]:
+def _runs_at(plan: Plan, folders: Collection[str]) -> list[str]:
     """Those whose path is one of the folders, or lies in one."""
     holds = cache(lambda above: output_folder(posixpath.dirname(above)) in folders)
-    paths = plan.catalog.runs.paths()
+    paths = plan.catalog.runs.paths_near(folders)
     return [i for i, path in paths if path in folders or holds(path[: path.rfind("/") + 1])]
 
 
