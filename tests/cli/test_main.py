@@ -4,11 +4,13 @@ import subprocess
 import sys
 from importlib.metadata import version
 
+import duckdb
 import pytest
 
 from made_warehouse import two_runs
 from runlake import RunlakeError
-from runlake.cli.main import COMMANDS, main
+from runlake.cli.app import COMMANDS
+from runlake.cli.main import main
 from runlake.display.text import printable
 
 # A shell's background job inherits an ignored SIGINT.
@@ -144,3 +146,21 @@ def test_ctrl_c_stops_a_query(url):
             assert process.stderr.read() == b""
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("args", [["sql", "select 1"], ["sql", "--nope"], ["runs", "--help"]])
+def test_the_database_that_starts_ahead_is_used_or_closed(url, args, monkeypatch):
+    started, connect = [], duckdb.connect
+
+    def noted(**settings):
+        started.append(connect(**settings))
+        return started[-1]
+
+    monkeypatch.setattr(duckdb, "connect", noted)
+    main([*args, "-w", url])
+    (database,) = started
+    if args[1] == "select 1":
+        assert database.sql("select current_setting('TimeZone')").fetchall() == [("UTC",)]
+    else:
+        with pytest.raises(duckdb.ConnectionException):
+            database.execute("select 1")

@@ -7,7 +7,7 @@ import pytest
 
 import runlake
 from made_warehouse import add_run
-from runlake.cli.main import COMMANDS, load_command, root_command
+from runlake.cli.app import COMMANDS, load_command, root_command
 from runlake_ingest.schemas import TABLES
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -83,11 +83,6 @@ def printable_json(text: str) -> str:
     return re.sub(UNSAFE, lambda odd: "\n" if odd[0] == "\n" else f"\\u{ord(odd[0]):04x}", text)
 
 
-def printable_lines(text: str) -> str:
-    """As `printable`, but line breaks and tabs stay."""
-    return re.sub("[^\n\t]+", lambda found: printable(found[0]), text)
-
-
 def say(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
 

@@ -13,6 +13,11 @@ def printable(text: str) -> str:
     return re.sub(UNSAFE, lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def printable_lines(text: str) -> str:
+    """As `printable`, but line breaks and tabs stay."""
+    return re.sub("[^\n\t]+", lambda found: printable(found[0]), text)
+
+
 def figure(value: object, digits: int = 6) -> object:
     """A float to so many significant digits, or to all that stand before its point."""
     if not isinstance(value, float):

@@ -4,8 +4,10 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any, NamedTuple
 from weakref import WeakSet
 
@@ -20,11 +22,37 @@ _OPEN: WeakSet[DuckDBPyConnection] = WeakSet()
 _INHERITED: list[DuckDBPyConnection] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _INHERITED.extend(_OPEN))
+_AHEAD: list[SimpleQueue[DuckDBPyConnection | None]] = []
 BATCH_ROWS = 10_000
 
 
 def connect() -> DuckDBPyConnection:
-    connection = duckdb.connect(
+    started = _AHEAD.pop().get() if _AHEAD else None
+    return _prepared(started or _new_database())
+
+
+@contextmanager
+def connecting_ahead() -> Iterator[None]:
+    """Start the database of the next `connect` on another core. That takes about 25 ms."""
+    result: SimpleQueue[DuckDBPyConnection | None] = SimpleQueue()
+
+    def start() -> None:
+        try:
+            result.put(_new_database())
+        except Exception:
+            result.put(None)  # `connect` then meets the error itself.
+
+    Thread(target=start).start()
+    _AHEAD.append(result)
+    try:
+        yield
+    finally:
+        if _AHEAD and (unused := _AHEAD.pop().get()):
+            unused.close()
+
+
+def _new_database() -> DuckDBPyConnection:
+    return duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
             # Otherwise a table name could find a variable in runlake's own code.
@@ -33,7 +61,6 @@ def connect() -> DuckDBPyConnection:
             "temp_directory": os.path.join(tempfile.gettempdir(), f"runlake-{os.urandom(8).hex()}"),
         },
     )
-    return _prepared(connection)
 
 
 def connect_beside(connection: DuckDBPyConnection) -> DuckDBPyConnection:

@@ -10,8 +10,9 @@ from typing import BinaryIO, TextIO
 
 from duckdb import DuckDBPyRelation
 
-from runlake.cli.common import Format, printable_json, printable_lines
+from runlake.cli.common import Format, printable_json
 from runlake.cli.printing import tables
+from runlake.display.text import printable_lines
 from runlake.errors import UsageError
 from runlake.outputs import replacing
 from runlake.query.connection import Result

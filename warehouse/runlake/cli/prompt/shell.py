@@ -12,12 +12,12 @@ from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 
-from runlake.cli.common import Format, printable_lines
+from runlake.cli.common import Format
 from runlake.cli.interrupts import cancellable
 from runlake.cli.printing import schema
 from runlake.cli.printing.schema import describe
 from runlake.cli.prompt.completion import SqlCompleter, is_complete
-from runlake.display.text import printable
+from runlake.display.text import printable, printable_lines
 from runlake.errors import RunlakeError
 from runlake.query.connection import Result
 from runlake.query.logged_names import PREFIXES
