@@ -14,6 +14,7 @@ from runlake_ingest.text.secret_names import Secrecy, secrecy
 
 _MOST_CHARACTERS = limits.LINE_CHARACTERS
 
+_FEW_ITEMS = 3
 _SEQUENCES = (list, tuple, set, frozenset)
 
 
@@ -23,15 +24,19 @@ class Setting(NamedTuple):
     number: float | None
 
 
-def flatten(mapping: Mapping[Any, Any]) -> list[Setting]:
-    """One setting for each leaf, keys joined by dots. Of two with one key, the later stays."""
-    walk = _Walk()
+def flatten(mapping: Mapping[Any, Any], *, whole_lists: bool = True) -> list[Setting]:
+    """One setting for each leaf, keys joined by dots. Of two with one key, the later stays.
+
+    Without `whole_lists`, a list has only its first few items.
+    """
+    walk = _Walk(None if whole_lists else _FEW_ITEMS)
     walk.add(mapping, "", 1)
     return list(walk.settings.values())
 
 
 class _Walk:
-    def __init__(self) -> None:
+    def __init__(self, most_items: int | None) -> None:
+        self._most_items = most_items
         self.settings: dict[str, Setting] = {}
         self._values = 0
         self._characters = 0
@@ -77,7 +82,8 @@ class _Walk:
     def _clean_list(self, values: Any, name: str, depth: int) -> list[Any]:
         cleaned = []
         announced = name
-        for value in sorted(values, key=str) if isinstance(values, set | frozenset) else values:
+        ordered = sorted(values, key=str) if isinstance(values, set | frozenset) else values
+        for value in ordered[: self._most_items]:
             self._spend(depth)
             flag = isinstance(value, str) and value.startswith("--")
             cleaned.append(self._clean(value, name if flag else announced, depth))

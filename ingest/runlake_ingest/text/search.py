@@ -32,8 +32,10 @@ _OF_WHOLE_TEXT = r"\\[AzC]|\(\?[imsU]*-[isU]*m"
 _BLOCKS_AT_ONCE = 3
 _FEW_LINES = 12
 _MANY_LINES = 5_000
-_SAMPLE_LINES = 200
-_DIGITS_ALIKE = bytes.maketrans(b"0123456789", b"1" * 10)
+# Enough to see the few hundred kinds of line that a progress bar draws.
+_SAMPLE_LINES = 1_000
+# To copy more than this out of Arrow takes longer than to compile a pattern.
+_FEW_BYTES = 2**16
 
 
 def found_in(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
@@ -55,10 +57,13 @@ def found_in(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
 
 def _found_in_each(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
     """Without first comparing the lines."""
-    if len(lines) <= _FEW_LINES and not lines.null_count:
+    # All the redraws of a progress bar are one line.
+    are_long = len(lines) > 0 and offsets(lines)[-1] - offsets(lines)[0] > _FEW_BYTES
+    if len(lines) <= _FEW_LINES and not lines.null_count and not are_long:
         return np.array([is_found(line, pattern) for line in lines.to_pylist()], bool)
     # Line by line, an anchored pattern looks at only the first bytes.
-    is_quick = pattern.startswith("^") and len(lines) * _CHARACTERS_PER_CALL > len(pattern)
+    are_many = len(lines) * _CHARACTERS_PER_CALL > len(pattern)
+    is_quick = pattern.startswith("^") and (are_many or are_long)
     if not lines.null_count and not is_quick:
         text = _joined(_Same(lines))
         # Otherwise some line holds a line feed.
@@ -137,7 +142,12 @@ def _digits_alike(same: _Same) -> pa.DictionaryArray:
 def masked(lines: pa.StringArray) -> pa.DictionaryArray:
     """As `digits_alike`, for lines that are searched only once and so are not kept."""
     starts = offsets(lines)
-    data = lines.buffers()[2][starts[0] : starts[-1]].to_pybytes().translate(_DIGITS_ALIKE)
+    data = np.frombuffer(lines.buffers()[2], np.uint8)[starts[0] : starts[-1]] - np.uint8(ord("0"))
+    # Four times as fast as `bytes.translate`.
+    is_other = data > 9
+    data -= 1
+    data *= is_other.view(np.uint8)
+    data += ord("1")
     buffers = pa.py_buffer(starts - starts[0]), pa.py_buffer(data)
     return pc.dictionary_encode(pa.StringArray.from_buffers(len(lines), *buffers))
 
@@ -150,7 +160,7 @@ def are_repetitive(lines: pa.StringArray) -> bool:
 @lru_cache(maxsize=_BLOCKS_AT_ONCE)
 def _has_few_kinds(same: _Same) -> bool:
     sample = masked(same.lines[:: len(same.lines) // _SAMPLE_LINES])
-    return len(sample.dictionary) * 4 < len(sample)
+    return len(sample.dictionary) * 2 < len(sample)
 
 
 @lru_cache(maxsize=_BLOCKS_AT_ONCE)

@@ -51,6 +51,10 @@ class JoinedLines:
     def __len__(self) -> int:
         return len(self.starts)
 
+    def any_ends_with(self, character: str) -> bool:
+        last = self._ends[self._ends > self.starts] - 1
+        return bool((np.frombuffer(self.data, np.uint8)[last] == ord(character)).any())
+
     def __getitem__(self, rows: Places | slice) -> pa.StringArray:
         """These rows, given in rising order."""
         return pieces(self._text, self.starts[rows], self._ends[rows])

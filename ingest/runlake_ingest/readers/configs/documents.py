@@ -7,6 +7,7 @@ from typing import Any
 from runlake_ingest import limits
 from runlake_ingest.errors import NotARun, OverLimit, Unreadable
 from runlake_ingest.model.facts import Role
+from runlake_ingest.model.settings import flatten
 from runlake_ingest.output import Output
 from runlake_ingest.reader import Evidence, Reader
 from runlake_ingest.readers.configs import roles
@@ -74,11 +75,15 @@ def read(source: Source, out: Output) -> None:
         raise NotARun("it holds no settings")
     roles.refuse_other_kinds(document)
     stem = posixpath.splitext(source.name)[0]
-    log = out.run()
-    log.config({stem: document} if stem in _SIDE_SECTIONS else document)
     is_side = stem in _SIDE_SECTIONS or (stem == "overrides" and _in_hydra_folder(source))
     role: Role = "extra" if is_side else "config"  # Hydra makes its folder for a launch.
-    if not is_side and not (stem == "config" and _in_hydra_folder(source)):
+    is_open = not is_side and not (stem == "config" and _in_hydra_folder(source))
+    if is_open and len(source.head) >= HEAD_BYTES:
+        # A dataset is turned down before each of its records is searched for secrets.
+        roles.role_of(source, flatten(document, whole_lists=False))
+    log = out.run()
+    log.config({stem: document} if stem in _SIDE_SECTIONS else document)
+    if is_open:
         role = roles.role_of(source, log.settings[-1][1])
     log.place(role=role, folder=roles.output_folder(source.folder))
     if guessed:

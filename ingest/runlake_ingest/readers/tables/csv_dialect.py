@@ -1,6 +1,7 @@
 """Find the table in a delimited text file: its separator and its header."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache, partial
@@ -20,7 +21,7 @@ from runlake_ingest.readers.tables.own_layouts import (
 from runlake_ingest.readers.tables.plausible import may_be_log
 from runlake_ingest.source import HEAD_BYTES, Source
 from runlake_ingest.text.line_ends import with_line_feeds
-from runlake_ingest.text.numbers import LOCAL, NUMBER, in_ascii
+from runlake_ingest.text.numbers import LOCAL, NONFINITE, NUMBER, in_ascii
 from runlake_ingest.vocabulary.keys import counters_among
 
 _SEPARATORS = (",", "\t", ";", "|", *GAPS)
@@ -39,6 +40,8 @@ _SAMPLE_LINES = 30
 _WRAPPER = r"(?:(?:\w+\.)*(?i:[a-z]*(?:tensor|array)|u?int\d*|float\d*|decimal))?[(\[]+"
 # A number, a date or `3/10`, perhaps within `tensor(...)` or before a unit.
 _NUMERIC_CELL = rf"(?:{_WRAPPER})?(?:{NUMBER}|{LOCAL}(?:[/:][\d/: ]+)?)(?:[%s\])].*|, .*)?"
+_PART_OF_A_NUMBER = re.compile(rf"\d|{NONFINITE}")
+_NO_LETTERS = re.compile(r"\W+")
 # Known writers that print no header: their rows, and what they call the columns elsewhere.
 _HEADLESS_FORMATS = {
     rf"\d+ (?:train|val|hella) {NUMBER}": "step metric value",  # build-nanogpt
@@ -118,15 +121,18 @@ def _own_dialect(source: Source) -> Dialect | None:
             return Dialect(" ", names.split(), 0) if lines[0].strip() else None
     if name.key and lines and has_number([re.split(r"[,;\s]", lines[0].strip())[0]]):
         return _headless(lines, name.key)
-    filled = [(n, line) for n, line in enumerate(lines, 1) if not is_decoration(line)]
+    places = [n for n, line in enumerate(lines, 1) if not is_decoration(line)]
+    filled = [lines[n - 1] for n in places]
     # Each line is tried as a header, and as a row below the lines above it.
     cells_of = cache(lambda separator, line: Dialect(separator, [], 0).cells(line))
     for number, line in enumerate(lines[:_TITLE_LINES], 1):
         if line.strip() and line in lines[: number - 1]:
             continue  # It headed no table above, so it is a log's repeated print.
+        below = filled[bisect_right(places, number) :][:_SAMPLE_LINES]
+        if not (is_named_table or _may_have_a_row(line, below)):
+            continue
         if not re.search(r"[^\W\d]", line) or re.search(_LOGGED, line):
             continue
-        below = [row for n, row in filled if n > number][:_SAMPLE_LINES]
         found = []
         for separator in (s for s in _SEPARATORS if s in line or s in (",", "  ")):
             if separator == "\t" and "\t\t" in line.strip():
@@ -151,6 +157,16 @@ def _own_dialect(source: Source) -> Dialect | None:
                 found, key=lambda d: (d.separator not in GAPS and len(d.names) > 1, len(d.names))
             )
     return None
+
+
+def _may_have_a_row(header: str, below: list[str]) -> bool:
+    """A look at whole lines, which spares prose and word lists being cut at each separator."""
+    for line in below:
+        if _PART_OF_A_NUMBER.search(line):
+            return True
+        if _NO_LETTERS.sub("", line) != _NO_LETTERS.sub("", header):
+            break  # Else it may be the header again.
+    return False
 
 
 def _headless(lines: list[str], key: str) -> Dialect | None:

@@ -38,10 +38,17 @@ def own_last(place: Ints, piece: Ints) -> Ints:
     """An order by step, in which the value that stands for each step comes last."""
     logged = np.arange(len(place))
     order = np.lexsort((piece, place))
-    again = (np.diff(place[order]) == 0) & (np.diff(piece[order]) == 0)
+    places = place[order]
+    again = (np.diff(places) == 0) & (np.diff(piece[order]) == 0)
+    if not again.any():
+        return order
     # What is only now and then added to a step, such as an epoch's mean, is not the step's own.
-    is_rare = 2 * len(np.unique(place[order][1:][again])) <= len(np.unique(place))
+    is_rare = 2 * _distinct(places[1:][again]) <= _distinct(places)
     return np.lexsort((-logged if is_rare else logged, piece, place))
+
+
+def _distinct(rising: Ints) -> int:
+    return 1 + int(np.count_nonzero(np.diff(rising)))
 
 
 def _redone(rivals: Rivals) -> Mask:
@@ -50,6 +57,9 @@ def _redone(rivals: Rivals) -> Mask:
 
 def _repeated(rivals: Rivals) -> Mask:
     """Within one piece. Where its values at one step mostly differ, equal ones are chance."""
+    # Ranks meet at every step, but each has the step once.
+    if np.diff(np.sort(rivals.piece * (rivals.place.max() + 1) + rivals.place)).all():
+        return np.zeros(len(rivals.place), np.bool_)
     order = np.lexsort((rivals.value, rivals.place, rivals.piece))
     piece, value = rivals.piece[order], rivals.value[order]
     again = (np.diff(piece) == 0) & (np.diff(rivals.place[order]) == 0)

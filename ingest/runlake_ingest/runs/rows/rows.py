@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from runlake_ingest.model.arrow_schemas import SCHEMAS
 from runlake_ingest.model.points import MISSING, Ints, Mask
-from runlake_ingest.runs.reconcile.inputs import Curve
+from runlake_ingest.runs.reconcile.inputs import Curve, Origin
 
 POINT_TABLES = ("metrics", "superseded", "evals")
 # The most rows in one piece: a Parquet row group, as DuckDB likes them.
 SLICE_ROWS = 122_880
+_ALL = slice(None)
 
 
 class RunName(NamedTuple):
@@ -87,17 +88,16 @@ def _step_column(pieces: list[StepRows], field: pa.Field) -> pa.Array:
 def _point_columns(
     curves: list[Curve], fields: list[pa.Field], counts: NDArray[Any]
 ) -> dict[str, pa.Array]:
-    stretches = [stretch for curve in curves for stretch in _stretches(curve)]
-    lengths = np.array([count for _, count in stretches], np.int64)
+    origins, places, lengths = _stretches(curves)
     columns = {}
     for field in fields:
         name = field.name
         if name in ("phase", "task", "key"):
-            column = repeated_text([getattr(o.series, name) for o, _ in stretches], lengths)
+            column = repeated_text([getattr(o.series, name) for o in origins], lengths, places)
         elif name in ("metric", "source"):
-            column = repeated_text([getattr(origin, name) for origin, _ in stretches], lengths)
+            column = repeated_text([getattr(origin, name) for origin in origins], lengths, places)
         elif name in ("rank", "shots"):
-            column = repeated_integers([getattr(o.series, name) for o, _ in stretches], lengths)
+            column = repeated_integers([getattr(o.series, name) for o in origins], lengths, places)
         elif name == "reason":
             column = repeated_text([curve.reason for curve in curves], counts)
         elif name == "attempt":
@@ -113,15 +113,23 @@ def _point_columns(
     return columns
 
 
-def _stretches(curve: Curve) -> list[tuple[Any, int]]:
-    """The curve's origins in order, each with the number of points in a row that have it."""
-    if curve.origin is None:
-        return [(curve.origins[0], len(curve.points))]
-    starts = np.flatnonzero(np.diff(curve.origin, prepend=MISSING // 2))
-    counts = np.diff(starts, append=len(curve.origin)).tolist()
-    return [
-        (curve.origins[n], c) for n, c in zip(curve.origin[starts].tolist(), counts, strict=True)
-    ]
+def _stretches(curves: list[Curve]) -> tuple[list[Origin], Ints, Ints]:
+    """All origins, and for each stretch of points with one of them, its place and their number."""
+    origins: list[Origin] = []
+    places: list[Any] = []
+    lengths: list[Any] = []
+    for curve in curves:
+        if curve.origin is None:
+            places.append([len(origins)])
+            lengths.append([len(curve.points)])
+            origins.append(curve.origins[0])
+            continue
+        starts = np.flatnonzero(np.diff(curve.origin, prepend=MISSING // 2))
+        used, own = np.unique(curve.origin[starts], return_inverse=True)
+        places.append(len(origins) + own)
+        lengths.append(np.diff(starts, append=len(curve.origin)))
+        origins += (curve.origins[number] for number in used.tolist())
+    return origins, np.concatenate(places), np.concatenate(lengths)
 
 
 def _attempts(curves: list[Curve], counts: NDArray[Any]) -> pa.Array:
@@ -147,13 +155,15 @@ def without_nulls(values: NDArray[Any], kind: pa.DataType) -> pa.Array:
     )
 
 
-def repeated_text(texts: Sequence[str | None], counts: NDArray[Any]) -> pa.Array:
-    """Each text so many times, as a dictionary column."""
+def repeated_text(
+    texts: Sequence[str | None], counts: NDArray[Any], places: Ints | slice = _ALL
+) -> pa.Array:
+    """The texts at these places, each so many times, as a dictionary column."""
     codes: dict[str, int] = {}
     indices = np.array(
         [-1 if t is None else codes.setdefault(t, len(codes)) for t in texts], np.int32
     )
-    spread = np.repeat(indices, counts)
+    spread = np.repeat(indices[places], counts)
     known = (
         with_nulls(spread, pa.int32(), spread >= 0)
         if None in texts
@@ -162,8 +172,10 @@ def repeated_text(texts: Sequence[str | None], counts: NDArray[Any]) -> pa.Array
     return pa.DictionaryArray.from_arrays(known, pa.array(list(codes), pa.string()), safe=False)
 
 
-def repeated_integers(numbers: Sequence[int | None], counts: NDArray[Any]) -> pa.Array:
+def repeated_integers(
+    numbers: Sequence[int | None], counts: NDArray[Any], places: Ints
+) -> pa.Array:
     if all(number is None for number in numbers):
         return pa.nulls(int(counts.sum()), pa.int64())
     filled = np.array([MISSING if number is None else number for number in numbers], np.int64)
-    return with_nulls(np.repeat(filled, counts), pa.int64())
+    return with_nulls(np.repeat(filled[places], counts), pa.int64())

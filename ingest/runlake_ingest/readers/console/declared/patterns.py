@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from runlake_ingest.text.digit_bounds import bounds
+from runlake_ingest.text.groups import spans_in
 from runlake_ingest.text.numbers import PRINTED, PRINTED_WHOLE, THOUSANDS
 from runlake_ingest.text.search import are_repetitive, digits_alike, found_in
 from runlake_ingest.text.strings import offsets, pieces
@@ -46,31 +46,21 @@ class Pattern:
         """The rows that match and, for each name, its text in them; empty where it took no part."""
         if not self.names:
             return np.flatnonzero(self.matches(text)), {}
-        regex, searched, kind = self.regex, text, np.arange(len(text))
+        regex = self.regex
         if len(text) > _MANY_ROWS:
             # A search fails many times as fast as an extraction does.
             if not self.matches(text[:10]).any() and not self.matches(text).any():
                 return np.arange(0), dict.fromkeys(self.names, text[:0])
-            alike = digits_alike(text) if are_repetitive(text) else None
             # Without this branch, RE2 can take numbers in one pass.
-            if not _has_grouped_digits(alike.dictionary if alike else text):
+            kinds = digits_alike(text).dictionary if are_repetitive(text) else text
+            if not _has_grouped_digits(kinds):
                 regex = regex.replace(f"{THOUSANDS}|", "")
-            # Lines that are alike then have their groups at the same bytes.
-            if alike and bounds(regex).surely == regex:
-                searched, kind = alike.dictionary, alike.indices.to_numpy()
-        spans = pc.extract_regex_span(searched, regex)
-        rows = np.flatnonzero(spans.is_valid().to_numpy(False)[kind])
-        if not len(rows):
-            return rows, dict.fromkeys(self.names, text[:0])
-        kind, line_starts, line_ends = kind[rows], offsets(text)[rows], offsets(text)[rows + 1]
+        rows, spans = spans_in(text, regex)
         groups: dict[str, pa.StringArray] = {}
-        for index, name in enumerate(self.names):
-            span = spans.field(index)
-            took_part = span.is_valid().to_numpy(False)[kind]
-            start, length = span.values.fill_null(0).to_numpy().reshape(-1, 2)[kind].T * took_part
-            starts = line_starts + start
-            to_the_end = took_part & (name == "pairs") & (length == 0)
-            found = pieces(text, starts, np.where(to_the_end, line_ends, starts + length))
+        for name, (starts, ends, took_part) in zip(self.names, spans, strict=True):
+            if name == "pairs":
+                ends = np.where(took_part & (starts == ends), offsets(text)[rows + 1], ends)
+            found = pieces(text, starts, ends)
             if name in groups:  # in another branch of an alternation
                 found = pc.if_else(pa.array(took_part), found, groups[name])
             groups[name] = found

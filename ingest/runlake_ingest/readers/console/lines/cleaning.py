@@ -218,7 +218,8 @@ def _split(text: str) -> JoinedLines:
         whole = pc.replace_substring_regex(whole, _RETURN, "\r")
         whole = pc.replace_substring_regex(whole, _ESCAPE, "")
     lines = JoinedLines(whole, is_ended=text.endswith("\n") or not text)
-    return JoinedLines.of(pc.utf8_rtrim(lines[:], "\r")) if "\r" in text else lines
+    has_returns = "\r" in text and lines.any_ends_with("\r")
+    return JoinedLines.of(pc.utf8_rtrim(lines[:], "\r")) if has_returns else lines
 
 
 class _Pieces(NamedTuple):

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runlake_ingest.text import times
+from runlake_ingest.text.groups import spans_in
 from runlake_ingest.text.search import digits_alike, found_in, without_opening
 from runlake_ingest.text.strings import JoinedLines, offsets, pieces
 from runlake_ingest.text.times import CLOCK, DAY, STAMP
@@ -86,18 +87,18 @@ class Prefixes:
             if not found_in(lines, f"^(?:{'|'.join(left)})").any():
                 break
             for kind in list(left):
-                found = pc.match_substring_regex(lines, f"^{kind}")
-                if not found.true_count:
+                if not (found := found_in(lines, f"^{kind}")).any():
                     continue
-                rows = found.to_numpy(zero_copy_only=False)
+                named = kind.replace(r"(\d", r"(?P<rank>\d")
+                rows, (prefix, *ranks) = spans_in(lines, f"^(?P<prefix>{named})")
                 if kind == _STAMP and stamped is None:
-                    stamped = np.where(rows, leading_times(lines), np.nan)
-                elif kind in (_TORCHRUN, _MPI, _SRUN):
-                    # The innermost prefix is the process's own.
-                    named = kind.replace(r"(\d", r"(?P<rank>\d")
-                    digits = pc.extract_regex(lines.filter(found), f"^{named}").field(0)
-                    rank[rows] = digits.cast(pa.int64()).to_numpy()
-                lines = pc.replace_substring_regex(lines, f"^{kind}", "", max_replacements=1)
+                    stamped = np.where(found, leading_times(lines), np.nan)
+                # The innermost prefix is the process's own.
+                for own in ranks:
+                    rank[rows] = pieces(lines, own.starts, own.ends).cast(pa.int64()).to_numpy()
+                starts, ends = offsets(lines)[:-1].copy(), offsets(lines)[1:]
+                starts[rows] = prefix.ends
+                lines = pieces(lines, starts, ends)
                 if kind in (_SRUN, _HOST, _COMPOSE):
                     left.remove(kind)
         return lines, rank, stamped

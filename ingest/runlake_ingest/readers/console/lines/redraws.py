@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from runlake_ingest.text.groups import groups_in
 from runlake_ingest.text.search import are_repetitive, found_in
 from runlake_ingest.vocabulary import words
 
@@ -76,11 +77,12 @@ def shown(pieces: pa.StringArray, parent: Rows, keep_redraws: bool) -> Rows:
         found = matching(candidates, hint)
         if len(found) < 2:
             continue
-        bars = pc.extract_regex(candidates.take(found), pattern)
-        title, done, total = (pc.struct_field(bars, index) for index in range(3))
+        hinted = candidates if len(found) == len(candidates) else candidates.take(found)
+        bars, (title, done, total) = groups_in(hinted, pattern)
+        found = found[bars]
         count = done.cast(pa.float64())
         same = pc.and_(pc.equal(title[:-1], title[1:]), pc.equal(total[:-1], total[1:]))
-        goes_on = pc.and_(same, pc.less_equal(count[:-1], count[1:])).fill_null(False)
+        goes_on = pc.and_(same, pc.less_equal(count[:-1], count[1:]))
         at = drawn[found]
         adjacent = (np.diff(found) == 1) & (np.diff(parent[at]) == 0)
         replaced[at[:-1][adjacent & goes_on.to_numpy(zero_copy_only=False)]] = True

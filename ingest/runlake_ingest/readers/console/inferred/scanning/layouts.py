@@ -12,10 +12,12 @@ from runlake_ingest.readers.console.inferred.statements.statement import BAR_WOR
 from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.redraws import DRAWN, matching
 from runlake_ingest.text import numbers
-from runlake_ingest.text.search import found_in
+from runlake_ingest.text.groups import groups_in, spans_in
+from runlake_ingest.text.search import are_repetitive, found_in
+from runlake_ingest.text.strings import offsets, pieces
 
 _TIMES = r"\[[\d:]+(?:<[\d:?]+)?, *[\d.?]+ ?[A-Za-z]*/[A-Za-z]+"
-_BAR = rf"(?:\d+%(?:\|[^|]*\|| ) *(\d+/\d+)|\b(\d+)(?:it|batch|step)s?) {_TIMES}"
+_BAR = r"(?:\d+%(?:\|[^|]*\|| ) *(?P<share>\d+/\d+)|\b(?P<count>\d+)(?:it|batch|step)s?) " + _TIMES
 _EPOCH_BAR = r"\d+%\|[^|]*\| *(\d+/\d+) \[[\d:<?]+, *[\d.?]+ ?(?:s/epochs?|epochs?/s)"
 _COUNT = rf"\| (?:{BAR_WORD}|epoch) (?P<count>\d+(?:/\d+)?)"
 _OWN_COUNTS = (
@@ -49,13 +51,12 @@ class Bars:
         if not is_bar.true_count:
             return lines, keep
         rows = np.flatnonzero(is_bar.to_numpy(zero_copy_only=False))
-        bars = pc.replace_substring_regex(lines.filter(is_bar), _EPOCH_BAR, r"| epoch \1 |")
-        bars = pc.replace_substring_regex(bars, _BAR, f"| {BAR_WORD} \\1\\2 |")
-        count = pc.extract_regex(bars, _COUNT).field(0)
+        bars = _with_plain_counts(lines if len(rows) == len(lines) else lines.filter(is_bar))
+        _, [count] = groups_in(bars, f"{_COUNT}|$")
         # A description may have counts of its own, which move before the bar's does.
-        own = (pc.extract_regex(bars, pattern).field(0) for pattern in _OWN_COUNTS)
+        own = (groups_in(bars, pattern)[1][0] for pattern in _OWN_COUNTS)
         place = pc.binary_join_element_wise(*own, count, " ")
-        reports = pc.match_substring_regex(bars, numbers.FRACTIONAL).to_numpy(zero_copy_only=False)
+        reports = found_in(bars, numbers.FRACTIONAL)
         at_zero = pc.match_substring_regex(count, r"^0\b").to_numpy(zero_copy_only=False)
         adjacent = np.diff(rows) == 1
         same = adjacent & pc.equal(place[:-1], place[1:]).to_numpy(zero_copy_only=False)
@@ -71,6 +72,21 @@ class Bars:
             # A bar that is used again starts with the figures of the epoch before.
             keep[rows[1:]] &= ~(adjacent & reports[:-1] & at_zero[1:])
         return pc.replace_with_mask(lines, is_bar, bars), keep
+
+
+def _with_plain_counts(bars: pa.StringArray) -> pa.StringArray:
+    """For lines that all have a bar."""
+    if found_in(bars, _EPOCH_BAR).any():
+        bars = pc.replace_substring_regex(bars, _EPOCH_BAR, r"| epoch \1 |")
+    elif are_repetitive(bars):
+        _, (whole, share, count) = spans_in(bars, f"(?P<whole>{_BAR})")
+        edges = offsets(bars)
+        after = pieces(bars, whole.ends, edges[1:])
+        if not found_in(after, _BAR).any():
+            before = pieces(bars, edges[:-1], whole.starts)
+            counts = (pieces(bars, span.starts, span.ends) for span in (share, count))
+            return pc.binary_join_element_wise(before, f"| {BAR_WORD} ", *counts, " |", after, "")
+    return pc.replace_substring_regex(bars, _BAR, f"| {BAR_WORD} \\1\\2 |")
 
 
 def unbracketed(lines: pa.StringArray) -> pa.StringArray:
