@@ -51,7 +51,7 @@ def found_in(lines: pa.StringArray, pattern: str) -> NDArray[np.bool_]:
     is_sure = _found_in_each(alike.dictionary, surely)
     found, is_open = is_sure[kind], (may_be & ~is_sure)[kind]
     if is_open.any():
-        found[is_open] = _found_in_each(lines.filter(is_open), pattern)
+        found[is_open] = _found_in_each(lines if is_open.all() else lines.filter(is_open), pattern)
     return found
 
 

@@ -27,6 +27,7 @@ from runlake_ingest.readers.console.declared.matching import (
 from runlake_ingest.readers.console.declared.patterns import any_of, expand
 from runlake_ingest.readers.console.declared.reporting import Reporter
 from runlake_ingest.readers.console.declared.rules import Rules
+from runlake_ingest.readers.console.inferred.statements.terms import HEX_ID
 from runlake_ingest.readers.console.lines.cleaning import Block, clean_blocks
 from runlake_ingest.readers.console.lines.sieve import Sieve
 from runlake_ingest.readers.console.notices.reporting import NOWHERE, Notices, Positions, sieve_for
@@ -117,9 +118,11 @@ class Reading:
         """One that keeps every line which this reading could use."""
         starts = (expand(dump.start) for dump in self._rules.format.dumps.values())
         dumps = {any_of([start]).regex: LONGEST_DUMP for start in starts}
-        own = (self._rules.any_line.regex, self.logic.also_reads, self._any_other.regex)
+        own = (self._rules.any_line.regex, self.logic.also_reads, self._any_other.regex, *dumps)
         records = self._rules.evidence.regex
-        return sieve_for(*own, PRINT_HINT, THREE_NUMBERS, reaches=dumps, records=records)
+        return sieve_for(
+            PRINT_HINT, THREE_NUMBERS, reaches=dumps, own=own, ignored=HEX_ID, records=records
+        )
 
     def survey(self, blocks: Callable[[], Iterable[Block]]) -> None:
         """The blocks are read only if the format or its logic looks ahead."""

@@ -1,5 +1,7 @@
 """Drops the noise of a long log in one search, before the many that read it."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,14 +28,15 @@ class Sieve:
 
     Around a line in which a pattern of `reaches` is found, it keeps that many lines. A line that
     cleaning would take apart always stays, so lines have the same numbers with any sieve or none.
-    Nothing is looked for within a word that `ignored` matches. A line that `records` matches
-    holds metrics, so it keeps only its neighbours although it may name a setting.
+    Nothing but `own`, a format's lines, is looked for within a word that `ignored` matches. A line
+    that `records` matches holds metrics, so it keeps only its neighbours though it names a setting.
     """
 
     def __init__(
         self,
         *wanted: str,
         reaches: dict[str, int] | None = None,
+        own: Iterable[str] = (),
         ignored: str = "",
         records: str = "",
     ) -> None:
@@ -41,8 +44,8 @@ class Sieve:
         self._records = records
         self._reaches = reaches or {}
         self.longest_reach = max(self._reaches.values(), default=_NEIGHBOURS)
-        patterns = filter(None, (*wanted, *self._reaches, SEVERAL_PIECES))
-        self._wanted = "|".join(f"(?:{pattern})" for pattern in patterns)
+        self._own = _either(own)
+        self._wanted = _either((self._own, *wanted, *self._reaches, SEVERAL_PIECES))
 
     def rows(self, lines: JoinedLines, owed: int, prefixes: Prefixes) -> tuple[Rows | None, int]:
         """The rows to keep, or None for all, given how many the block before asked for.
@@ -83,9 +86,12 @@ class Sieve:
     ) -> tuple[Rows, pa.StringArray]:
         """The wanted rows, and their text without prefixes."""
         text, _, _ = prefixes.strip(lines[candidates])
-        rows = matching(text, self._wanted)
-        found, text = candidates[rows], text.take(rows)
-        if self._ignored:
-            rows = matching(pc.replace_substring_regex(text, self._ignored, "x"), self._wanted)
-            found, text = found[rows], text.take(rows)
-        return found, text
+        searched = pc.replace_substring_regex(text, self._ignored, "x") if self._ignored else text
+        stays = found_in(searched, self._wanted)
+        if self._ignored and self._own:
+            stays = stays | found_in(text, self._own)
+        return candidates[stays], text.filter(stays)
+
+
+def _either(patterns: Iterable[str]) -> str:
+    return "|".join(f"(?:{pattern})" for pattern in patterns if pattern)

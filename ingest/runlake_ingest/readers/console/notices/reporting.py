@@ -46,11 +46,15 @@ NOWHERE = Positions(np.empty(0, np.int64), np.empty(0, np.int64))
 
 
 def sieve_for(
-    *wanted: str, reaches: dict[str, int] | None = None, ignored: str = "", records: str = ""
+    *wanted: str,
+    reaches: dict[str, int] | None = None,
+    own: Collection[str] = (),
+    ignored: str = "",
+    records: str = "",
 ) -> Sieve:
     """One that also keeps all that tells of an event or a setting."""
     around = {printed_settings.HINT: printed_settings.LONGEST, **(reaches or {})}
-    return Sieve(*wanted, incidents.HINT, reaches=around, ignored=ignored, records=records)
+    return Sieve(*wanted, incidents.HINT, reaches=around, own=own, ignored=ignored, records=records)
 
 
 class Notices:
