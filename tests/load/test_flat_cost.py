@@ -153,6 +153,16 @@ def test_cells_are_found_in_a_listing_however_it_is_ordered():
     for listed in (paths, sorted(some), some, sorted(2 * some), []):
         expected = [listed.index(p) if p in listed else -1 for p in column.to_pylist()]
         assert ListedPaths(listed).places(column).tolist() == expected
+        for wanted in ({"a", *paths[3:6]}, set(paths[:80]), set()):
+            places = [place for place, path in enumerate(listed) if path in wanted]
+            assert ListedPaths(listed).among(wanted) == places
+
+
+def test_new_runs_are_numbered_past_stored_namesakes(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, name in enumerate(["exp", "exp#2", "exp#3"]):
+        log(tmp_path / f"logs{seed}" / "exp", seed, range(1, 6))
+        assert Lake("lake").ingest(f"logs{seed}", jobs=1).new == [name]
 
 
 def test_a_run_that_fills_several_packs_is_whole(tmp_path, monkeypatch):

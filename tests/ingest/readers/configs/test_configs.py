@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from runlake_ingest import limits
 from runlake_ingest.model.settings import flatten
 from support import SAMPLES, ingested, read, rows
 
@@ -253,3 +254,16 @@ def test_few_settings_above_other_folders_make_no_run(tmp_path):
     (tmp_path / "first").mkdir()
     found = read(saved(tmp_path, "config.yaml", "batch_size: 8\n"))
     assert found.runs[0].outline.place.role == "extra"
+
+
+def test_the_records_of_a_dataset_are_not_taken_for_settings(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "SETTING_VALUES", 1_000)
+    records = [{"model": "a", "text": "word " * 20}] * 1_000
+    entry = read(saved(tmp_path, "questions.json", json.dumps({"data": records}))).entry
+    assert (entry.status, entry.message) == ("skipped", "it holds no training settings")
+
+
+def test_a_long_config_keeps_all_of_a_list(tmp_path):
+    shards = [f"shard-{number:05}.tar" for number in range(5_000)]
+    found = values(read(saved(tmp_path, "a.json", json.dumps({"lr": 0.1, "shards": shards}))))
+    assert json.loads(found["shards"]) == shards

@@ -215,3 +215,11 @@ def test_the_sieve_looks_past_a_launchers_prefix_and_tells_digits_apart(noise):
     lines = pa.array([noise, "noise"] * 500 + told + ["noise"] * 1000)
     rows, _ = Sieve("^step 7", "rank").rows(JoinedLines.of(lines), 0, Prefixes())
     assert rows[rows < 1500].tolist() == [999, 1000, 1001]
+
+
+def test_the_sieve_passes_over_a_hash_unless_the_format_reads_it():
+    told = ["blob f1e2d3c4b5a6", "noise", "noise", "noise", "saved f1e2d3c4b5a6"]
+    lines = pa.array(["noise"] * 1000 + told + ["noise"] * 1000)
+    sieve = Sieve(r"\bf1", own=["saved [0-9a-f]{12}"], ignored="[0-9a-f]{12}")
+    rows, _ = sieve.rows(JoinedLines.of(lines), 0, Prefixes())
+    assert rows[rows < 1500].tolist() == [1003, 1004, 1005]

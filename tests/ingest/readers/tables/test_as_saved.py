@@ -187,3 +187,8 @@ def test_a_last_row_that_is_cut_keeps_its_whole_cells_and_says_so(tmp_path):
 def test_a_header_with_commas_above_rows_with_tabs(tmp_path):
     text = "epoch, loss, val_loss\n" + "".join("\t".join(map(str, row)) + "\n" for row in TABLE)
     assert curves(write(tmp_path, "a.txt", text)) == CURVES
+
+
+def test_a_header_that_was_written_again_before_the_first_row(tmp_path):
+    text = f"# {HEADER}\n{HEADER}\n{csv(HEADER, TABLE)}"
+    assert curves(write(tmp_path, "a.txt", text)) == CURVES

@@ -5,6 +5,7 @@ the number. With those blanked, equal records have one shape, which is parsed on
 gathers the numbers. Records of no such shape are parsed one by one.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,11 @@ _FEWEST_FOR_BULK = 8
 _REMEMBERED_BYTES = 2**24
 # Shapes of one length may keep their numbers in different places; so many are looked for.
 _LAYOUT_TRIES = 4
+
+
+class _Layout(NamedTuple):
+    slots: tuple[Slot, ...]
+    tags: tuple[str, ...]
 
 
 class Shape(NamedTuple):
@@ -100,7 +106,7 @@ class Decoder:
                 if not length or len(records) < _FEWEST_FOR_BULK:
                     break
                 start = bodies[records[len(records) * attempt // _LAYOUT_TRIES]]
-                example = self._parse(block.data[start : start + length])
+                example = _layout(block.data[start : start + length])
                 if example is not None:
                     rows = protobuf.windows(buffer, f"V{length}")[bodies[records]].view(np.uint8)
                     piece, records = self._match(records, rows.reshape(-1, length), example.slots)
@@ -129,24 +135,31 @@ class Decoder:
         return Piece(records[fits], piece.codes[fits], values[fits]), records[~fits]
 
     def _learn(self, body: bytes, blanked: tuple[Slot, ...]) -> Shape | None:
-        shape = self._parse(body, blanked)
-        if shape is not None and self._remembered < _REMEMBERED_BYTES:
+        layout = _blank_layout(body)
+        # Blanking anything but the numbers may have changed the tags.
+        if layout is None or layout.slots != blanked:
+            return None
+        shape = Shape(blanked, list(map(self._names.code, layout.tags)))
+        if self._remembered < _REMEMBERED_BYTES:
             self._shapes[body] = shape
             self._remembered += len(body)
         return shape
 
-    def _parse(self, body: bytes, blanked: tuple[Slot, ...] | None = None) -> Shape | None:
-        try:
-            event = Event(protobuf.message(body))
-        except Malformed:
-            return None
-        slots = tuple(value for _, value in event.scalars if isinstance(value, Slot))
-        if not event.only_scalars or not slots or len(slots) < len(event.scalars):
-            return None
-        # Blanking anything but the numbers may have changed the tags.
-        if blanked not in (None, slots):
-            return None
-        return Shape(slots, [self._names.code(scalar.tag) for scalar in event.scalars])
+
+def _layout(body: bytes) -> _Layout | None:
+    """None unless the event holds scalars alone, each of fixed width."""
+    try:
+        event = Event(protobuf.message(body))
+    except Malformed:
+        return None
+    slots = tuple(value for _, value in event.scalars if isinstance(value, Slot))
+    if not event.only_scalars or not slots or len(slots) < len(event.scalars):
+        return None
+    return _Layout(slots, tuple(scalar.tag for scalar in event.scalars))
+
+
+# The runs of a sweep log the same tags.
+_blank_layout = lru_cache(maxsize=512)(_layout)
 
 
 def _in_file_order(pieces: list[Piece], steps: Ints, times: Floats, at: Ints) -> Scalars:

@@ -184,6 +184,19 @@ def test_a_real_bar_gives_each_batch_its_own_loss(tmp_path):
     assert found == {"train loss": [(1, 1.1), (2, 1.2), (3, 1.3), (4, 2.1), (5, 2.2), (6, 2.3)]}
 
 
+@pytest.mark.parametrize("unit", ["it", "batch"])
+def test_a_bar_of_many_redraws_gives_each_batch_its_own_loss(tmp_path, unit):
+    screen = io.StringIO()
+    losses = [(step, round(3 - step / 2_000, 4)) for step in range(1, 4_001)]
+    for epoch, own in enumerate((losses[:2_000], losses[2_000:]), 1):
+        options = {"file": screen, "mininterval": 0, "miniters": 1, "unit": unit}
+        with tqdm(total=len(own), desc=f"Epoch {epoch}", **options) as bar:
+            for _, loss in own:
+                bar.set_postfix(loss=f"{loss:.4f}")
+                bar.update()
+    assert curves(tmp_path, screen.getvalue()) == {"train loss": losses}
+
+
 def test_decimal_commas(tmp_path):
     text = written("< epoch {e} loss: {x}").replace(".", ",")
     assert curves(tmp_path, text) == {"train loss": EPOCH_MEANS}
