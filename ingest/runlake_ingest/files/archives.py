@@ -22,7 +22,16 @@ _DOCUMENTS = (".eval", ".xlsx", ".xlsm", ".ods")
 def is_archive(name: str, head: bytes) -> bool:
     if name.lower().endswith(_DOCUMENTS):
         return False
-    return head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar"
+    return head.startswith(b"PK\x03\x04") or _opens_a_tar(head)
+
+
+def _opens_a_tar(head: bytes) -> bool:
+    """The oldest kind of tar has no mark of its own, only its header's checksum."""
+    try:
+        tarfile.TarInfo.frombuf(head[: tarfile.BLOCKSIZE], "utf-8", "replace")
+    except tarfile.HeaderError:
+        return head[257:262] == b"ustar"
+    return True
 
 
 def unpack(

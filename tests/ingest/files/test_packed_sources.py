@@ -40,6 +40,16 @@ def write_runs(folder, suffix="", compress=bytes):
     return folder
 
 
+def oldest_tar(name, data):
+    """As `tar --format=v7` writes it, which Python's module cannot."""
+    member = tarfile.TarInfo(name)
+    member.size = len(data)
+    header = bytearray(member.tobuf(tarfile.USTAR_FORMAT))
+    header[148:156], header[257:265] = b" " * 8, bytes(8)
+    header[148:155] = b"%06o\0" % sum(header)
+    return bytes(header) + data + bytes(1024 + -len(data) % 512)
+
+
 def assert_all_runs(lake):
     assert sorted(curve for _, curve in rows(lake, CURVES)) == [
         [r["loss"] for r in history(run)] for run in range(4)
@@ -117,3 +127,10 @@ def test_a_damaged_zip_fails_alone(tmp_path):
     lake = runlake.open(tmp_path / "warehouse")
     assert len(lake.ingest(tmp_path / "bad.zip", write_runs(tmp_path / "logs")).failed) == 1
     assert_all_runs(lake)
+
+
+def test_a_tar_of_the_oldest_kind_is_an_archive(tmp_path):
+    path = tmp_path / "old.tar"
+    path.write_bytes(oldest_tar("job/train.log", FILES["console/train.log"].encode()))
+    assert read(path).entry.is_archive
+    assert rows(ingested(tmp_path, path), "select count(loss) from steps") == [(8,)]

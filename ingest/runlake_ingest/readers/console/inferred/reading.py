@@ -4,6 +4,7 @@ The order of the decisions, each in the module of `decisions` with that name:
 
     counters   which numbers of a template count
     settings   which lines are printed settings, and no results
+    quotations which are of text that the program only quotes
     phases     which templates are evaluation, also by their `headings` and as `classes`
     processes  which lines are of which rank, if none says
     stages     where the file goes on to another training; each has `main_lines` and an `axis`
@@ -24,7 +25,12 @@ from runlake_ingest.errors import NotARun, Unreadable
 from runlake_ingest.model.points import Ints
 from runlake_ingest.output import LAST_NUMBER_LEFT_OUT, Output
 from runlake_ingest.readers.console.inferred import doubts, reporting
-from runlake_ingest.readers.console.inferred.decisions import baselines, counters, settings
+from runlake_ingest.readers.console.inferred.decisions import (
+    baselines,
+    counters,
+    quotations,
+    settings,
+)
 from runlake_ingest.readers.console.inferred.decisions.axis import Marks
 from runlake_ingest.readers.console.inferred.decisions.fits import are_no_curve, find_fits
 from runlake_ingest.readers.console.inferred.decisions.launches import find_launches
@@ -50,6 +56,7 @@ from runlake_ingest.source import Source
 _PATIENCE_BYTES = 256 * 2**20
 _MOST_BASELINES = 500
 NO_RUN = "no line repeats a training metric"
+_QUOTED = "a figure in text that the log quotes"
 
 
 class LeftOut(NamedTuple):
@@ -64,6 +71,7 @@ class _Reading:
     templates: list[Template] = field(default_factory=list)
     trainings: list[Training] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
+    quotes_text: bool = False
 
 
 def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: str = "") -> None:
@@ -97,6 +105,8 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
         out.doubt(doubt.kind, doubt.detail)
     if survey.ends_within_number:
         out.note(LAST_NUMBER_LEFT_OUT)
+    if reading.quotes_text:
+        out.note("the log quotes text, such as a model's answers, whose figures were left out")
     if survey.overflowed:
         out.warn("the lines have too many templates; the rarest were left out", damaged=False)
     if reading.damage:
@@ -161,6 +171,10 @@ def _read(blocks: Iterable[Block]) -> _Reading:
         else:
             reports.append(template)
     reports, survey.dumps = settings.parted(reports, survey.dumps)
+    if quoted := quotations.quoted_among(reports):
+        reading.left_out += (LeftOut(template.line, _QUOTED) for template in quoted)
+        reading.quotes_text, unwanted = True, set(quoted)
+        reports = [template for template in reports if template not in unwanted]
     reading.templates = with_ranks(with_splits(reports), survey.openings)
     reading.trainings = _trainings(reading.templates, _marks(survey, reading.templates))
     return reading

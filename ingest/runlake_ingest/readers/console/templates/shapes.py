@@ -24,7 +24,8 @@ ANY = f"[{chr(_WHOLE)}-{chr(_REAL + MOST_SLOTS - 1)}]"
 
 _PATH = (
     r"(?<![^\s'\"=:(])(?:(?:\.{0,2}/|~/|[A-Z]:\\|\w+://)[A-Za-z_.][^\s,'\"]*"
-    r"|[^\s,'\"=:]{1,200}\.(?:pth?|ckpt|pkl|h5|hdf5|tar|bin|json|png|jpg|txt|npy|safetensors)\b)"
+    r"|[^\s,'\"=:]{1,200}\.(?:pth?|ckpt|pkl|h5|hdf5|tar|bin|json|txt|npy|safetensors"
+    rf"|png|jpe?g|bmp|tiff?|wav|flac|avi)\b|[^\s,'\"=:]{{1,200}}\.mp{WHOLE})"
 )
 
 

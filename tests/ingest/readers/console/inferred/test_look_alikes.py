@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from runlake_ingest.steps.alignment import Pairing
-from support import ingested, read_points, rows
+from support import ingested, read, read_points, rows
 
 LOSS = "epoch {e} loss {x}\n"
 
@@ -150,3 +150,63 @@ def test_self_play_that_resumes_within_its_rounds_is_one_run(ask):
 def test_epoch_0_does_not_end_before_step_0():
     ends = Pairing(own=np.array([1, 2]), axis=np.array([99, 199]))
     assert ends.moved(np.array([0, 1, 3])).tolist() == [0, 99, 299]
+
+
+WARES = ("hats", "jars", "nets")
+GOODS = [f"{kind} {ware}" for kind in ("red", "old", "big", "wet") for ware in WARES]
+
+
+def answers(chance):
+    """A step of a model that does sums, with the answer that it gave."""
+    for step, goods in enumerate(GOODS * 2, 1):
+        yield "Let me think.\n" * chance.randint(25, 35)
+        yield f"Total cost of {goods} = {chance.uniform(1, 90):.2f}\n"
+        if step < 5:
+            yield f"The ratio is {chance.random():.2f}\n"
+        yield f"drift: {chance.random():.3f}\n"
+        yield f"step {step} loss {3 / step:.3f}\n"
+    yield "Test error: 0.125\n"
+
+
+def test_figures_in_a_models_answers_are_no_metrics(ask):
+    text = "".join(answers(Random(0)))
+    counted = "select key, count(*) from metrics group by 1 order by 1"
+    keys, messages = ask(text, counted, "select message from sources")
+    assert keys == [("Test error", 1), ("drift", 24), ("loss", 24)]
+    assert "quotes text" in messages[0][0]
+
+
+def test_a_report_of_many_names_in_one_place_is_no_quoted_text(series):
+    report = "".join(f"{goods} score: 0.{n + 11}\n" for n, goods in enumerate(GOODS))
+    assert len(series(epochs(LOSS) + report)) == 1 + len(GOODS)
+
+
+PARAGRAPH = (
+    "We followed the people who had been given {goods} for two years, and asked each of them in "
+    "the spring and in the autumn how well they had slept during the month before. The test "
+    "group slept longer, with an accuracy of 0.{n} in their diaries (n = {n}), as all had hoped."
+)
+
+
+def test_a_dataset_of_abstracts_is_no_log(log):
+    lines = (PARAGRAPH.format(goods=goods, n=n) for n, goods in enumerate(GOODS, 11))
+    assert read(log("\n".join(lines) + "\n")).entry.status == "skipped"
+
+
+@pytest.mark.parametrize("record", ["step {n} loss {x} | {text}", "{text} | step {n} | f1: {x}"])
+def test_a_record_is_read_beside_its_paragraph(log, record):
+    text = PARAGRAPH.format(goods="tea", n=1).partition(" The test")[0] + " And so on." * 5
+    lines = (record.format(n=n, x=n / 8, text=text) + "\n" for n in (1, 20, 300))
+    points = read_points(log("".join(lines)))
+    assert [(point.step, point.value) for point in points] == [(1, 0.125), (20, 2.5), (300, 37.5)]
+
+
+def test_the_names_of_media_files_are_no_part_of_a_print(log):
+    lines = (f"step {n} clip{n:03}.mp4 loss {1 / n:.3f}\n" for n in range(1, 9))
+    assert {point.key for point in read_points(log("".join(lines)))} == {"loss"}
+
+
+def test_the_header_of_a_wide_table_is_no_paragraph(series):
+    names = ["loss", *(goods.replace(" ", "") * 3 for goods in GOODS)]
+    table = "".join(f"{e}{f' {1 / e:.2f}' * len(names)}\n" for e in (1, 2, 3))
+    assert "train loss" in series("Ready\n" * 50 + f"epoch {' '.join(names)}\n{table}")

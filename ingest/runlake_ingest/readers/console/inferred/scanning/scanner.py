@@ -12,6 +12,7 @@ from runlake_ingest.readers.console.inferred.scanning import layouts
 from runlake_ingest.readers.console.inferred.scanning.free_text import FreeText
 from runlake_ingest.readers.console.inferred.scanning.lists import HISTORY, Histories
 from runlake_ingest.readers.console.inferred.scanning.long_lines import LongLines
+from runlake_ingest.readers.console.inferred.scanning.prose import are_prose
 from runlake_ingest.readers.console.inferred.scanning.tables import HEADER_ROWS, TABLE_ROW, Tables
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.parsing import statement_of
@@ -98,7 +99,7 @@ class Scanner:
         if (plain := self._free_text.removed(lines, alike.dictionary)) is not lines:
             lines, alike = plain, digits_alike(plain)
         distinct = alike.dictionary
-        is_print = found_in(distinct, _TELLING) & ~found_in(distinct, _CODE)
+        is_print = found_in(distinct, _TELLING) & ~found_in(distinct, _CODE) & ~are_prose(alike)
         keep = is_print[alike.indices.to_numpy()] & ~_is_quoted(block, rows, lines)
         keep &= self._long_lines.readable(lines)
         if not keep.all():

@@ -57,6 +57,11 @@ MAY_REPORT = "(?i)" + "|".join(
 NAMED_OUTCOME = (
     rf"(?i)(?:^|[^a-z])(?:{_MEASURED})(?:acy)?[_/@]?\d*['\"]?[:= ]+(?:[\w.]+\()?-?\d+\.\d"
 )
+# A count near the start, an outcome with its figure, or a measure's figure in a cell of its own.
+RECORD_BESIDE_TEXT = (
+    rf"{NAMED_OUTCOME}|^.{{0,60}}\b{BEFORE_COUNT}\d"
+    rf"|(?:{MEASURES})\w*['\"]? ?[:=] *{numbers.FRACTIONAL}\d*%?(?: *(?:[|}}\t]|$)|[, ]+\S+ ?[:=])"
+)
 # These spell `acc` and `f1` by chance. Each has a letter that no number has.
 HEX_ID = r"\b(?:[a-df][0-9a-f]{11,}|[0-9e]+[a-df][0-9a-f]{7,}|\dx[0-9a-f]{8,})\b"
 _LABELS = words.pattern("label")

@@ -1,0 +1,51 @@
+"""Tells a program's own prints from the figures in text that it quotes, such as a model's answers.
+
+`Total cost = 7.50` looks like any print. But a program has a few prints and repeats them, while
+such text brings new names all through the file.
+"""
+
+import numpy as np
+
+from runlake_ingest.readers.console.inferred.statements.statement import Field
+from runlake_ingest.readers.console.inferred.template import Template
+from runlake_ingest.vocabulary import words
+from runlake_ingest.vocabulary.keys import Measure
+
+_RARE, _SEVERAL, _OFTEN = 3, 10, 50
+# It takes so many new names, in so many places. A report or a table is one place.
+_FEWEST_PLACES = 10
+_LINES_APART = 20
+
+
+def quoted_among(templates: list[Template]) -> list[Template]:
+    open_to_doubt = [t for t in templates if t.fields and not any(map(_is_telling, t.fields))]
+    rare = [t for t in open_to_doubt if len(t) < _RARE and t.measure != Measure.RESOURCE]
+    firsts = {t.fields[0].key: t.line[0] for t in reversed(rare)}
+    if np.count_nonzero(np.diff(sorted(firsts.values())) > _LINES_APART) + 1 < _FEWEST_PLACES:
+        return []
+    doubted = set(open_to_doubt)
+    # A print that comes as often as a loss does is of the same loop.
+    counts = {len(t) for t in templates if t.fields and t not in doubted}
+    reach = max(t.line[-1] for t in templates) - min(t.line[0] for t in templates)
+    return [
+        template
+        for template in open_to_doubt
+        if len(template) < _OFTEN
+        and (len(template) < _SEVERAL or counts.isdisjoint(len(template) + n for n in (-1, 0, 1)))
+        and not _is_steady(template, reach)
+    ]
+
+
+def _is_telling(field: Field) -> bool:
+    """Whether no other text would have this name."""
+    if field.measure == Measure.RATE:
+        return True
+    if field.held_out or words.has(field.key, "best"):
+        return field.measure >= Measure.VAGUE and field.real
+    return field.measure >= Measure.SCORE and not words.has(field.key, "everyday")
+
+
+def _is_steady(template: Template, reach: int) -> bool:
+    """A loop prints at even distances. What comes by chance has gaps as varied as they are long."""
+    gaps = np.diff(template.line)
+    return len(gaps) >= _RARE and bool(2 * gaps.sum() > reach and 2 * gaps.std() < gaps.mean())
