@@ -8,6 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from runlake_ingest.errors import NotARun
+from runlake_ingest.model.points import Floats
 from runlake_ingest.readers.tables.groups import combine, places, run_codes
 from runlake_ingest.readers.tables.layout import Rows
 from runlake_ingest.vocabulary import outcomes, words
@@ -19,7 +20,11 @@ from runlake_ingest.vocabulary.outcomes import (
     is_of_validation,
     is_outcome,
 )
+from runlake_ingest.vocabulary.params import param_of
 from runlake_ingest.vocabulary.words import TRAIN, among, is_named, spaced
+
+# A log may repeat its learning rate, batch size and seed on every row.
+_FEWEST_SETTINGS = 4
 
 
 class Sign(IntEnum):
@@ -197,7 +202,8 @@ def check_counts_up(rows: Rows) -> None:
     runs = run_codes(rows)[data]
     count = runs.max() - runs.min() + 1
     is_counted = bool(layout.steps or layout.epoch)
-    if (count > 2 and data.sum() < 2 * count) or (is_counted and _lists_runs(rows)):
+    is_a_list = is_counted and (_lists_runs(rows) or _lists_settings(rows))
+    if (count > 2 and data.sum() < 2 * count) or is_a_list:
         raise NotARun("a table with one row for each run, not a curve")
     if not is_counted:
         return
@@ -217,6 +223,24 @@ def _lists_runs(rows: Rows) -> bool:
         return True
     settings = among(batch.numbers, "setting")
     return is_unordered(rows) and any(len(batch.labels(name)[1]) > 1 for name in settings)
+
+
+def _lists_settings(rows: Rows) -> bool:
+    """Whether each row is a launch's arguments, among which `epoch` says how many are to come."""
+    counter = rows.counter[rows.on_curves]
+    if len(counter) < 3 or (np.diff(counter) > 0).mean() > 0.5:
+        return False
+    if len({param_of(name) for name in rows.batch.numbers} - {None}) < _FEWEST_SETTINGS:
+        return False
+    return not any(_is_measured(key, values[at]) for key, at, values in rows.series)
+
+
+def _is_measured(key: str, values: Floats) -> bool:
+    """A sweep sets a few values again and again, while a measurement hardly ever repeats."""
+    distinct = len(np.unique(values))
+    if is_outcome(key, strictly=True):
+        return distinct > 1
+    return param_of(key) is None and distinct > max(3, 0.8 * len(values))
 
 
 def is_unordered(rows: Rows) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import ingested, read, rows
+from support import ingested, read, read_points, rows
 from table_files import csv, curves, write
 
 
@@ -116,3 +116,24 @@ def test_each_client_keeps_its_curve(tmp_path):
         "train:client_id=0 loss": {1: 1, 2: 2},
         "train:client_id=1 loss": {1: 2, 2: 3},
     }
+
+
+ARGUMENTS = "epoch,lr,seed,batch_size,warmup_steps"
+
+
+def test_the_arguments_of_many_launches_are_no_curve(tmp_path):
+    cells = [(3 - row // 4, 0.1 / (1 + row % 2), 7, 32, 100, row % 3 / 4) for row in range(8)]
+    entry = read(write(tmp_path, "x.csv", csv(f"{ARGUMENTS},margin", cells))).entry
+    assert (entry.status, entry.message) == (
+        "skipped",
+        "a table with one row for each run, not a curve",
+    )
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("reward", lambda row: row % 2), ("gap", lambda row: row / 9)]
+)
+def test_a_log_may_repeat_its_arguments_on_every_row(tmp_path, key, value):
+    cells = [(1 + row // 4, 0.1, 7, 32, 100, value(row)) for row in range(12)]
+    found = read_points(write(tmp_path, "x.csv", csv(f"{ARGUMENTS},{key}", cells)))
+    assert [point.value for point in found if point.key == key] == list(map(value, range(12)))

@@ -58,13 +58,13 @@ def _is_document(head: str) -> bool:
 
 
 def _says_nothing(source: Source) -> bool:
-    """A short text without a word that a log would have, such as a dataset's label file."""
-    from runlake_ingest.readers.console.inferred.statements.terms import HINT
+    """A short text without a line that a log would have, such as a dataset's label file."""
+    from runlake_ingest.readers.console.inferred.scanning.scanner import may_report
     from runlake_ingest.readers.console.lines.cleaning import clean_head, is_bare_numbers
 
     if len(source.head) >= HEAD_BYTES or words.has(source.name, "of_curves"):
         return False
-    return is_bare_numbers(source) or not len(source.shared(clean_head).matching(HINT))
+    return is_bare_numbers(source) or not may_report(source.shared(clean_head))
 
 
 def _read(source: Source, out: Output) -> None:

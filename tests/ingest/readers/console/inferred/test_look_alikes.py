@@ -210,3 +210,11 @@ def test_the_header_of_a_wide_table_is_no_paragraph(series):
     names = ["loss", *(goods.replace(" ", "") * 3 for goods in GOODS)]
     table = "".join(f"{e}{f' {1 / e:.2f}' * len(names)}\n" for e in (1, 2, 3))
     assert "train loss" in series("Ready\n" * 50 + f"epoch {' '.join(names)}\n{table}")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("Test accuracy:\n91.5%\n", 91.5), ("".join(f"val acc: {n}\n" for n in range(50, 59)), 58)],
+)
+def test_a_short_log_needs_no_fraction_beside_a_name(log, text, value):
+    assert read_points(log(text))[-1].value == value

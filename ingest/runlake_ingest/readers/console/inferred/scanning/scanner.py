@@ -1,5 +1,6 @@
 """Picks the lines of a block that may report something, and reads each of their shapes once."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.lines.redraws import matching
 from runlake_ingest.readers.console.templates.sorting import Sorter
+from runlake_ingest.text.numbers import LONE_NUMBER
 from runlake_ingest.text.search import digits_alike, found_in, is_found
 
 _CODE = (
@@ -35,8 +37,9 @@ _QUOTES_SOURCE = r":\d+: \w*Warning: |^\s*File \".*line \d+"
 _WHOLE_SCORES = r"^ +all +\d"
 FIGURES = rf"\d[\s|,&\[]+-?\d+\.\d|^[|│] |{_WHOLE_SCORES}"
 # A line without a fraction must have a counter's word, or name a split or an outcome.
-_TELLING = rf"(?i)\d[.,]\d|\de-\d|%|nan|\binf\b|^\| |{terms.KNOWN_WORD}|{terms.RULED_COUNT}"
-_TELLING += f"|{_WHOLE_SCORES}"
+_NOT_WHOLE = r"\d[.,]\d|\de-\d|%|nan|\binf\b"
+_TELLING = rf"(?i){_NOT_WHOLE}|^\| |{terms.KNOWN_WORD}|{terms.RULED_COUNT}|{_WHOLE_SCORES}"
+_FRACTION_OR_COUNTER = rf"(?i){_NOT_WHOLE}|\.\d|{terms.COUNTER_HINT}|{terms.RULED_COUNT}"
 _DECIMAL_COMMA = r"[A-Za-z] ?[:=] *(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?:[ %;|]|, |$)"
 # Lines that need rewriting: bars, boxes, tables, COCO's summary and commas between digits.
 _LAID_OUT = rf"(?i:{TABLE_ROW})|\d,\d|\d%\||/s\b|\ds/|[━─╸│]|^\||^ Average "
@@ -122,6 +125,19 @@ class Scanner:
             lines = pc.replace_substring_regex(lines, r"(\d),(\d)", r"\1.\2")
         # `[2,400]` is an epoch and a batch.
         return pc.replace_substring_regex(lines, r"(\[\d+,)(\d{3}\])", r"\1 \2")
+
+
+def may_report(block: Block) -> bool:
+    """A quick look. Whole numbers show a training only beside a counter, or in a repeated print."""
+    hinted = block.matching(terms.HINT)
+    if not len(hinted):
+        return False
+    # A value may stand below its name.
+    near = block.take(np.union1d(hinted, hinted[hinted + 1 < len(block)] + 1))
+    if len(near.matching(_FRACTION_OR_COUNTER)) or len(block.matching(f"{FIGURES}|{LONE_NUMBER}")):
+        return True
+    wordings = {re.sub(r"[\W\d]+", "", line) for line in block.text.take(hinted).to_pylist()}
+    return len(wordings) < len(hinted)
 
 
 def _is_quoted(block: Block, rows: Ints, lines: pa.StringArray) -> Mask:

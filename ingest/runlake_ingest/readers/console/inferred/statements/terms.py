@@ -22,14 +22,20 @@ COUNTER_WORDS = f"{STEP_WORDS}|{EPOCH_WORDS}"
 # A number alone between two rules, or with its total.
 RULED_COUNT = r"^(?:[-=*#]{3,} ?\d+ ?[-=*#]{3,}|[-=*#\[ ]*\d+ ?/ ?\d+[-=*#\] ]*)$"
 MEASURES = words.hint("measures.loss", "measures.reward", "measures.score", "measures.vague")
+COUNTER_HINT = "|".join(
+    (
+        words.hint("nth_epoch"),
+        words.hint(*(f"counters.{role}" for role in words.table("counters") if role != "other")),
+        rf"\b(?:{COUNTER_WORDS})\b",
+        rf"\b(?:{words.pattern('repetition')})[ :=#_-]*\d",
+    )
+)
 # For RE2: a counter's word, a split's, or a measure's.
 KNOWN_WORD = "|".join(
     (
         rf"(?:{MEASURES})(?:\d*\.\d|\d?(?:[^\d]|$))",  # but not the `ce` of `ce5921`
-        words.hint(*words.SPLITS, "measures.rate", "nth_epoch"),
-        words.hint(*(f"counters.{role}" for role in words.table("counters") if role != "other")),
-        rf"\b(?:{COUNTER_WORDS})\b",
-        rf"\b(?:{words.pattern('repetition')})[ :=#_-]*\d",
+        words.hint(*words.SPLITS, "measures.rate"),
+        COUNTER_HINT,
     )
 )
 _LETTER = r"[^\x00-@\[-`{-\x7f]"
