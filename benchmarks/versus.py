@@ -47,6 +47,11 @@ def _floor(bench: Bench, source: Path, warehouse: Path, theirs: float) -> None:
                         stream.write_table(file.read_row_group(group))
         least = bench.time(sys.executable, PEERS / "floor.py", source, folder)
     _compare(bench, "Its floor: the libraries' parsing and writing", least.seconds, theirs, None)
+    with tempfile.TemporaryDirectory(dir=bench.work) as nothing:
+        idle = bench.time(sys.executable, PEERS / "floor.py", nothing, nothing).seconds
+    start_up = bench.ingest(made(bench.work, "ten-points"))[0].seconds
+    what = f"The same with the {start_up:.2f} s of an ingest of ten points, not its {idle:.2f} s"
+    _compare(bench, what, least.seconds - idle + start_up, theirs, None)
 
 
 def rust_loader(bench: Bench) -> None:
@@ -78,11 +83,11 @@ def _scripts(
 
 
 def _against_release(
-    bench: Bench, what: str, source: Path, target: float, answer: str, *flags: str
+    bench: Bench, what: str, source: Path, target: float | None, answer: str, *flags: str
 ) -> tuple[float, float] | None:
     """The CPU time of both, which take turns since the machine's speed drifts."""
     if bench.release is None:
-        bench.report(what, "not measured: give --release", f"{target:g}x", None)
+        bench.report(what, "not measured: give --release", f"{target:g}x" if target else "", None)
         return None
     our_times, their_times = [], []
     for _ in range(bench.repeats):
@@ -114,7 +119,7 @@ def corpus(bench: Bench) -> None:
         _compare(bench, what, ours * share, theirs, None)
 
 
-def _releases(workload: str, what: str, target: float, bench: Bench) -> None:
+def _releases(workload: str, what: str, target: float | None, bench: Bench) -> None:
     losses = "select count(loss), round(sum(loss), 3) from steps"
     _against_release(bench, what, made(bench.work, workload), target, losses)
 
@@ -173,6 +178,8 @@ CASES = {
     "dataset": partial(_releases, "beside-dataset", "One run beside a dataset", 15),
     "noisy-megatron": partial(_releases, "noisy-megatron", _NOISY.format("Megatron"), 3),
     "noisy-home-made": partial(_releases, "noisy-home-made", _NOISY.format("home-made"), 3),
+    "progress-bars": partial(_releases, "progress-bars", "A bar drawn 500,000 times", None),
+    "many-ranks": partial(_releases, "many-ranks", "Eight ranks, 50,000 steps each", None),
     "rust-loader": rust_loader,
     "tbparse": partial(_scripts, "events-subset", "Event files", {"with_tbparse": ("tbparse", 50)}),
     "trainer-states": partial(

@@ -223,6 +223,29 @@ def _noisy_log(metric_lines: Callable[[int], Iterator[str]]) -> Callable[[Path],
     return make
 
 
+def _progress_bars(folder: Path) -> None:
+    """50 epochs of 5,000 batches. As in tqdm, the count and the loss each redraw the bar."""
+    losses, batches = iter(curves(0, 250_000, 1)["loss"].tolist()), 5_000
+    with open(folder / "train.log", "w", newline="") as file:
+        for epoch in range(1, 51):
+            postfix = ""
+            for batch in range(batches + 1):
+                spent, left = (f"{n // 600:02}:{n // 10 % 60:02}" for n in (batch, batches - batch))
+                drawn = f"{100 * batch // batches:3}%|{'█' * (10 * batch // batches):10}|"
+                bar = f"\rEpoch {epoch}/50: {drawn} {batch}/{batches} [{spent}<{left}, 10.00it/s"
+                file.write(f"{bar}{postfix}]")
+                if batch < batches:
+                    postfix = f", loss={next(losses):.4f}"
+                    file.write(f"{bar}{postfix}]")
+            file.write("\n")
+
+
+def _many_ranks(folder: Path) -> None:
+    with open(folder / "train.log", "w") as file:
+        for line in _home_made_lines(50_000):
+            file.writelines(f"[rank{rank}]: {line}" for rank in range(8))
+
+
 def _beside_dataset(folder: Path) -> None:
     """One run, and a detection dataset of 3,000 images with a YOLO label file for each."""
     dice = random.Random(1)
@@ -249,6 +272,9 @@ WORKLOADS: dict[str, Callable[[Path], None]] = {
     "home-made": _home_made,
     "noisy-megatron": _noisy_log(_megatron_lines),
     "noisy-home-made": _noisy_log(_home_made_lines),
+    "progress-bars": _progress_bars,
+    "many-ranks": _many_ranks,
+    "ten-points": _events(1, 10, metrics=1),
     "beside-dataset": _beside_dataset,
     "wandb": _wandb,
     "mlflow": _mlflow,

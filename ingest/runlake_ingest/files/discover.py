@@ -143,8 +143,7 @@ class _Walk:
                 self._entered.add(folder)
                 try:
                     with os.scandir(folder) as found:
-                        # Objects that are made in the order of their use lie together in memory,
-                        # which makes each later pass over the files several times as fast.
+                        # Made in the order of their use, files lie together in memory.
                         entries = sorted(found, key=attrgetter("name"))
                     pending += reversed([*self._take(entries, relative)])
                 except FileNotFoundError:

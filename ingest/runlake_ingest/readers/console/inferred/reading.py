@@ -164,14 +164,15 @@ def _read(blocks: Iterable[Block]) -> _Reading:
                 raise NotARun(f"no training metric in its first {_PATIENCE_BYTES // 2**20} MiB")
     except Unreadable as damage:
         reading.damage = damage
-    reports = []
+    reports, sentences = [], 0
     for template in counters.with_counters(survey.take_templates()):
+        sentences += template.is_wordy
         if reason := counters.why_no_report(template):
             reading.left_out.append(LeftOut(template.line, reason))
         else:
             reports.append(template)
     reports, survey.dumps = settings.parted(reports, survey.dumps)
-    if quoted := quotations.quoted_among(reports):
+    if quoted := quotations.quoted_among(reports, sentences):
         reading.left_out += (LeftOut(template.line, _QUOTED) for template in quoted)
         reading.quotes_text, unwanted = True, set(quoted)
         reports = [template for template in reports if template not in unwanted]

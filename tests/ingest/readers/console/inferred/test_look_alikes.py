@@ -160,6 +160,7 @@ def answers(chance):
     """A step of a model that does sums, with the answer that it gave."""
     for step, goods in enumerate(GOODS * 2, 1):
         yield "Let me think.\n" * chance.randint(25, 35)
+        yield f"So the {goods} that she wants to take home with her cost {step}.50 in all\n"
         yield f"Total cost of {goods} = {chance.uniform(1, 90):.2f}\n"
         if step < 5:
             yield f"The ratio is {chance.random():.2f}\n"
@@ -176,8 +177,9 @@ def test_figures_in_a_models_answers_are_no_metrics(ask):
     assert "quotes text" in messages[0][0]
 
 
-def test_a_report_of_many_names_in_one_place_is_no_quoted_text(series):
-    report = "".join(f"{goods} score: 0.{n + 11}\n" for n, goods in enumerate(GOODS))
+@pytest.mark.parametrize("between", ["", "Loading.\n" * 30])
+def test_a_report_of_many_names_is_no_quoted_text(series, between):
+    report = "".join(f"{between}{goods} score: 0.{n + 11}\n" for n, goods in enumerate(GOODS))
     assert len(series(epochs(LOSS) + report)) == 1 + len(GOODS)
 
 

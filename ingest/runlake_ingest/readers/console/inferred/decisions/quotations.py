@@ -17,7 +17,10 @@ _FEWEST_PLACES = 10
 _LINES_APART = 20
 
 
-def quoted_among(templates: list[Template]) -> list[Template]:
+def quoted_among(templates: list[Template], sentences: int) -> list[Template]:
+    """`sentences` is how many different ones in the file happen to hold numbers."""
+    if sentences < _SEVERAL:
+        return []
     open_to_doubt = [t for t in templates if t.fields and not any(map(_is_telling, t.fields))]
     rare = [t for t in open_to_doubt if len(t) < _RARE and t.measure != Measure.RESOURCE]
     firsts = {t.fields[0].key: t.line[0] for t in reversed(rare)}
@@ -42,7 +45,8 @@ def _is_telling(field: Field) -> bool:
         return True
     if field.held_out or words.has(field.key, "best"):
         return field.measure >= Measure.VAGUE and field.real
-    return field.measure >= Measure.SCORE and not words.has(field.key, "everyday")
+    is_terse = field.measure == Measure.SCORE and field.real and len(field.key.split()) <= 2
+    return is_terse or (field.measure >= Measure.SCORE and not words.has(field.key, "everyday"))
 
 
 def _is_steady(template: Template, reach: int) -> bool:
