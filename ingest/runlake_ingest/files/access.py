@@ -5,8 +5,8 @@ import io
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
 
@@ -47,6 +47,16 @@ class _Checksum:
 
             self.value = google_crc32c.extend(self.value, data[self.reach - start :])
             self.reach = start + len(data)
+
+
+def read_ahead(files: Iterable[File]) -> None:
+    """Have the system fetch the starts of local files while the first ones are being parsed."""
+    if not hasattr(os, "posix_fadvise"):
+        return
+    for address in filter(is_local, (file.address or file.path for file in files)):
+        # Whoever reads the file reports what is wrong with it.
+        with suppress(OSError), open(address, "rb", buffering=0) as stream:
+            os.posix_fadvise(stream.fileno(), 0, 2 * _EDGE_BYTES, os.POSIX_FADV_WILLNEED)
 
 
 def local_stamp(status: os.stat_result) -> str:

@@ -13,7 +13,7 @@ from runlake.load.due import Signatures
 from runlake.load.engines.engine import Died, Engine, Scratch
 from runlake.load.found import Found
 from runlake_ingest.errors import OverLimit, Unreadable
-from runlake_ingest.files.access import File, Files
+from runlake_ingest.files.access import File, Files, read_ahead
 from runlake_ingest.files.archives import unpack
 from runlake_ingest.files.discover import is_excluded
 from runlake_ingest.model.parts import Entry
@@ -118,6 +118,7 @@ def _share_out(due: list[Found], jobs: int) -> Iterator[list[Found]]:
 def _read(task: _Task) -> list[tuple[int, Reading]]:
     options = task.found[0].source.options
     readers, files = registry.readers(options), Files(options.storage)
+    read_ahead(found.file for found in task.found)
     results = []
     with task.scratch.spill() as spill:
         for place, found in enumerate(task.found):

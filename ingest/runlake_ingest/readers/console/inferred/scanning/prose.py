@@ -24,6 +24,7 @@ def are_prose(alike: pa.DictionaryArray) -> Mask:
     found: Mask = is_rare & (pc.binary_length(kinds).to_numpy() >= _SHORTEST_BYTES)
     if found.any():
         long = kinds.filter(found)
-        is_paragraph = found_in(long, _SENTENCE) & found_in(long, _NEXT_SENTENCE)
-        found[found] = is_paragraph & ~found_in(long, terms.RECORD_BESIDE_TEXT)
+        found[found] = found_in(long, _SENTENCE) & found_in(long, _NEXT_SENTENCE)
+    if found.any():
+        found[found] = ~found_in(kinds.filter(found), terms.RECORD_BESIDE_TEXT)
     return found

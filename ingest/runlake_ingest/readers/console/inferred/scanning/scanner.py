@@ -37,9 +37,9 @@ _QUOTES_SOURCE = r":\d+: \w*Warning: |^\s*File \".*line \d+"
 _WHOLE_SCORES = r"^ +all +\d"
 FIGURES = rf"\d[\s|,&\[]+-?\d+\.\d|^[|│] |{_WHOLE_SCORES}"
 # A line without a fraction must have a counter's word, or name a split or an outcome.
-_NOT_WHOLE = r"\d[.,]\d|\de-\d|%|nan|\binf\b"
-_TELLING = rf"(?i){_NOT_WHOLE}|^\| |{terms.KNOWN_WORD}|{terms.RULED_COUNT}|{_WHOLE_SCORES}"
-_FRACTION_OR_COUNTER = rf"(?i){_NOT_WHOLE}|\.\d|{terms.COUNTER_HINT}|{terms.RULED_COUNT}"
+_NOT_WHOLE = r"(?i)\d[.,]\d|\de-\d|%|nan|\binf\b"
+_TELLING = rf"{_NOT_WHOLE}|^\| |{terms.KNOWN_WORD}|{terms.RULED_COUNT}|{_WHOLE_SCORES}"
+_COUNTER = rf"(?i){terms.COUNTER_HINT}|{terms.RULED_COUNT}"
 _DECIMAL_COMMA = r"[A-Za-z] ?[:=] *(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?:[ %;|]|, |$)"
 # Lines that need rewriting: bars, boxes, tables, COCO's summary and commas between digits.
 _LAID_OUT = rf"(?i:{TABLE_ROW})|\d,\d|\d%\||/s\b|\ds/|[━─╸│]|^\||^ Average "
@@ -134,7 +134,8 @@ def may_report(block: Block) -> bool:
         return False
     # A value may stand below its name.
     near = block.take(np.union1d(hinted, hinted[hinted + 1 < len(block)] + 1))
-    if len(near.matching(_FRACTION_OR_COUNTER)) or len(block.matching(f"{FIGURES}|{LONE_NUMBER}")):
+    signs = (near, rf"{_NOT_WHOLE}|\.\d"), (block, FIGURES), (block, LONE_NUMBER), (near, _COUNTER)
+    if any(len(lines.matching(pattern)) for lines, pattern in signs):
         return True
     wordings = {re.sub(r"[\W\d]+", "", line) for line in block.text.take(hinted).to_pylist()}
     return len(wordings) < len(hinted)
