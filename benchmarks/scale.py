@@ -6,6 +6,7 @@ import shutil
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -116,18 +117,20 @@ def _queries(bench: Bench, warehouse: Path) -> None:
 def many_runs(bench: Bench) -> None:
     sizes = enumerate((1_000, 10_000, 100_000), 1)
     few, some, many = (max((1 + least) * GROWN_RUNS, bench.scaled(runs)) for least, runs in sizes)
-    ingests, costs = {}, {}
-    for runs in (few, some, many):
+    seconds, costs = defaultdict(list), {}
+    # The machine's speed drifts, so the short ingest is timed on both sides of the long one.
+    for runs in (few, some, some, many, some, some):
         source = _event_runs(bench.work / f"small-runs-{runs}", range(runs), SMALL_RUN_STEPS)
         _date_logs(source, runs)
-        ingests[runs], warehouse = bench.ingest(source, times=1)
+        timing, warehouse = bench.ingest(source, times=1)
+        seconds[runs].append(timing.seconds)
         points = runs * SMALL_RUN_STEPS * METRICS
         agree(bench.answer(warehouse, _COUNTS), [[runs, points]], "many runs")
-        _report_ingest(bench, f"Ingest of {runs:,} small runs", ingests[runs])
+        _report_ingest(bench, f"Ingest of {runs:,} small runs", timing)
         if runs != some:
             time_small_query(bench, warehouse, f"A small query on {runs:,} runs")
             costs[runs] = dict(_small_changes(bench, source, warehouse, runs))
-    ratio = ingests[many].seconds / ingests[some].seconds
+    ratio = statistics.mean(seconds[many]) / statistics.mean(seconds[some])
     bench.report("Ten times the runs", f"{ratio:.1f} times the time", "at most 11", ratio <= 11)
     for what, small in costs[few].items():
         large = costs[many][what]
