@@ -11,6 +11,8 @@ EXPONENT = r"[eE][-+]?\d+"
 NONFINITE = r"(?i:nan|inf(?:inity)?)"
 THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+\b"
 UNSIGNED = rf"(?:\d+\.?\d*|\.\d+)(?:{EXPONENT})?"
+# Found in any text that holds a number.
+PART_OF_ONE = rf"\d|{NONFINITE}"
 # As Python reads it.
 NUMBER = rf"[-+]?(?:{UNSIGNED}|{NONFINITE})"
 # In a line of text, where commas may group its digits.

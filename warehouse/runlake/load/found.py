@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple, Self
 
@@ -113,8 +113,7 @@ class FoundFiles:
         return self._only(places.values())
 
     def without(self, paths: Collection[str]) -> Self:
-        is_kept = (file.path not in paths for file in self._files)
-        return self._only([*compress(range(len(self)), is_kept)])
+        return self._only([n for n, file in enumerate(self._files) if file.path not in paths])
 
     def _only(self, places: Collection[int]) -> Self:
         files, origins = [self._files[p] for p in places], [self._origins[p] for p in places]

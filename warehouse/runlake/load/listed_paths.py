@@ -24,8 +24,7 @@ class ListedPaths:
         """The places of these paths, in rising order."""
         if not self._is_sorted or _WIDEST_STRETCH * len(wanted) > len(self.paths):
             return as_list(pc.indices_nonzero(among(self._array, wanted)))
-        nearest = ((path, bisect_left(self.paths, path)) for path in wanted)
-        return sorted(at for path, at in nearest if self.paths[at : at + 1] == [path])
+        return sorted(place for place in map(self._place, wanted) if place >= 0)
 
     def places(self, column: pa.ChunkedArray) -> Ints:
         """For each cell, its first place among the paths, or -1."""
@@ -45,8 +44,12 @@ class ListedPaths:
         if end - start <= _WIDEST_STRETCH * len(cells):
             places = _places_in(self._array[start:end], cells)
             return np.where(places < 0, -1, start + places)
-        nearest = ((path, bisect_left(paths, path)) for path in as_list(cells))
-        return np.array([at if paths[at : at + 1] == [path] else -1 for path, at in nearest])
+        return np.array(list(map(self._place, as_list(cells))))
+
+    def _place(self, path: str) -> int:
+        """Among sorted paths, or -1."""
+        place = bisect_left(self.paths, path)
+        return place if self.paths[place : place + 1] == [path] else -1
 
 
 def _places_in(paths: pa.Array, cells: pa.Array | pa.ChunkedArray) -> Ints:

@@ -21,7 +21,7 @@ from runlake_ingest.readers.tables.own_layouts import (
 from runlake_ingest.readers.tables.plausible import may_be_log
 from runlake_ingest.source import HEAD_BYTES, Source
 from runlake_ingest.text.line_ends import with_line_feeds
-from runlake_ingest.text.numbers import LOCAL, NONFINITE, NUMBER, in_ascii
+from runlake_ingest.text.numbers import LOCAL, NUMBER, PART_OF_ONE, in_ascii
 from runlake_ingest.vocabulary.keys import counters_among
 
 _SEPARATORS = (",", "\t", ";", "|", *GAPS)
@@ -40,7 +40,7 @@ _SAMPLE_LINES = 30
 _WRAPPER = r"(?:(?:\w+\.)*(?i:[a-z]*(?:tensor|array)|u?int\d*|float\d*|decimal))?[(\[]+"
 # A number, a date or `3/10`, perhaps within `tensor(...)` or before a unit.
 _NUMERIC_CELL = rf"(?:{_WRAPPER})?(?:{NUMBER}|{LOCAL}(?:[/:][\d/: ]+)?)(?:[%s\])].*|, .*)?"
-_PART_OF_A_NUMBER = re.compile(rf"\d|{NONFINITE}")
+_PART_OF_A_NUMBER = re.compile(PART_OF_ONE)
 _NO_LETTERS = re.compile(r"\W+")
 # Known writers that print no header: their rows, and what they call the columns elsewhere.
 _HEADLESS_FORMATS = {

@@ -184,7 +184,8 @@ def _rivals(pieces: list[Piece], points: Points, origin: Ints, attempt: Ints) ->
     standing = np.argsort(sorted(range(len(pieces)), key=merit.__getitem__))
     writer = np.unique([piece.part.writer for piece in pieces], return_inverse=True)[1][origin]
     margin = np.zeros(len(points))
-    for own in (writer == each for each in (np.unique(writer) if writer.any() else ())):
+    for each in np.unique(writer) if writer.any() else ():
+        own = writer == each
         margin[own] = alignment.margins(points.value[own])
     # A figure for the whole run has one place, whatever step it was logged at.
     steps = points.step * (pieces[0].series.phase != "summary")

@@ -71,7 +71,6 @@ class _Reading:
     templates: list[Template] = field(default_factory=list)
     trainings: list[Training] = field(default_factory=list)
     left_out: list[LeftOut] = field(default_factory=list)
-    quotes_text: bool = False
 
 
 def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: str = "") -> None:
@@ -105,7 +104,7 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
         out.doubt(doubt.kind, doubt.detail)
     if survey.ends_within_number:
         out.note(LAST_NUMBER_LEFT_OUT)
-    if reading.quotes_text:
+    if any(each.reason == _QUOTED for each in reading.left_out):
         out.note("the log quotes text, such as a model's answers, whose figures were left out")
     if survey.overflowed:
         out.warn("the lines have too many templates; the rarest were left out", damaged=False)
@@ -174,7 +173,7 @@ def _read(blocks: Iterable[Block]) -> _Reading:
     reports, survey.dumps = settings.parted(reports, survey.dumps)
     if quoted := quotations.quoted_among(reports, sentences):
         reading.left_out += (LeftOut(template.line, _QUOTED) for template in quoted)
-        reading.quotes_text, unwanted = True, set(quoted)
+        unwanted = set(quoted)
         reports = [template for template in reports if template not in unwanted]
     reading.templates = with_ranks(with_splits(reports), survey.openings)
     reading.trainings = _trainings(reading.templates, _marks(survey, reading.templates))
