@@ -160,6 +160,11 @@ def test_a_damaged_file_fails_alone(tmp_path, logs):
         ("", "empty"),
         ("remember the milk\n", "not a format"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS pointer"),
+        (
+            '{"learner":{"attributes":{},"gradient_booster":{"model":{"trees":['
+            '{"id":0,"loss_changes":[9.5,4.25,0.0]},{"id":1,"loss_changes":[7.5,2.5,0.0]}]}}}}',
+            "XGBoost model",
+        ),
     ],
 )
 def test_a_useless_file_is_skipped_in_a_folder_and_an_error_if_named(

@@ -35,6 +35,8 @@ _NEVER_LOGS = re.compile(
 _UNKNOWN = "not a format that runlake knows"
 _OF_PRINTED_METRICS = (Evidence.USER_PATTERN, Evidence.PATTERN, Evidence.INFERRED)
 _LFS_POINTER = b"version https://git-lfs"
+# Each of its trees has a list of `loss_changes`, and would be tried as a run.
+_XGBOOST_MODEL = re.compile(rb'\{\s*"learner":\s*\{\s*"attributes":\s*\{')
 # Thousands of files are turned down in the same words.
 _redacted = lru_cache(maxsize=16)(redact_text)
 
@@ -238,6 +240,8 @@ def _read_whole(
         reading = unread(file, known, "skipped", why)
         reading.warnings = [why]
         return reading
+    if _XGBOOST_MODEL.match(source.head):
+        return unread(file, known, "skipped", "a saved XGBoost model, not a log")
     if is_archive(source.name, source.head):
         reading = unread(file, known, "skipped", "an archive: name it as a source to read it")
         reading.entry.is_archive = True

@@ -4,6 +4,7 @@ import heapq
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise, starmap
 from typing import Any
 
@@ -196,6 +197,8 @@ def _is_metric(key: str) -> bool:
     return is_outcome(key) or is_named(key, "rate")
 
 
+# It is asked of every key on the way to every value.
+@lru_cache(maxsize=4_096)
 def _is_part_of_key(part: str) -> bool:
     own = {word for word in spaced(part).split() if not word.isdigit()} - _CONTAINERS
     is_split = len(own) == 1 and split_of(next(iter(own)))[0] in (Kind.TRAIN, Kind.EVAL)
