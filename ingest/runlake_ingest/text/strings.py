@@ -37,7 +37,7 @@ class JoinedLines:
         """`text` holds one string. If it `is_ended`, no line follows its last line feed."""
         self._text = text
         data = memoryview(text.buffers()[2] or b"")[: offsets(text)[1]]
-        breaks = _line_feeds(np.frombuffer(data, np.uint8))
+        breaks = places_of(np.frombuffer(data, np.uint8), ord("\n"))
         count = len(breaks) + (not is_ended)
         self.data = data[:-1] if is_ended else data
         self.starts = np.append(0, breaks + 1)[:count]
@@ -60,8 +60,8 @@ class JoinedLines:
         return pieces(self._text, self.starts[rows], self._ends[rows])
 
 
-def _line_feeds(data: NDArray[np.uint8]) -> NDArray[np.int64]:
+def places_of(data: NDArray[np.uint8], byte: int) -> NDArray[np.int64]:
     if len(data) <= _CACHED_BYTES:
-        return np.flatnonzero(data == ord("\n"))
+        return np.flatnonzero(data == byte)
     starts = range(0, len(data), _CACHED_BYTES)
-    return np.concatenate([at + _line_feeds(data[at : at + _CACHED_BYTES]) for at in starts])
+    return np.concatenate([at + places_of(data[at : at + _CACHED_BYTES], byte) for at in starts])

@@ -115,7 +115,7 @@ def in_serials(values: Seconds, *, are_dates: bool) -> Seconds | None:
 
 
 def year_first(stamps: pa.StringArray) -> Seconds:
-    """For texts that begin with `YEAR_FIRST`, as every line of a long log may."""
+    """For texts that begin like `YEAR_FIRST`, as every line of a long log may. NaN for no day."""
     data = np.frombuffer(stamps.buffers()[2], np.uint8)
     starts, lengths = offsets(stamps)[:-1], np.diff(offsets(stamps))
     characters = np.take(data, starts + np.arange(_WIDTH, dtype=np.int32)[:, None], mode="clip")
@@ -124,8 +124,8 @@ def year_first(stamps: pa.StringArray) -> Seconds:
     def number(at: int) -> NDArray[np.int64]:
         return np.asarray(digits[at].astype(np.int64) * 10 + digits[at + 1])
 
-    month, day = number(5), number(8)
-    months = (number(0) * 100 + number(2) - 1970) * 12 + month - 1
+    century, month, day = number(0), number(5), number(8)
+    months = (century * 100 + number(2) - 1970) * 12 + month - 1
     days = months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64) + day - 1
     seconds = days * 86400.0 + number(11) * 3600 + number(14) * 60 + number(17)
     fraction = np.zeros(len(stamps))
@@ -139,7 +139,8 @@ def year_first(stamps: pa.StringArray) -> Seconds:
         hours, minutes = (pc.utf8_lpad(part, 1, "0").cast(pa.int64()).to_numpy() for part in zone)
         halves = pc.utf8_lower(half).to_numpy(False)
         seconds += _shift(number(11), halves, sign.to_numpy(False), hours, minutes)
-    return np.where((month >= 1) & (month <= 12) & (day >= 1) & (day <= 31), seconds, np.nan)
+    is_day = (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
+    return np.where(is_day & (century >= 10) & (century < 30), seconds, np.nan)
 
 
 def year_last(lines: pa.StringArray) -> Seconds | None:

@@ -1,21 +1,25 @@
 """From `name=1.5, other=2` to a column of numbers for each name, for many lines at once."""
 
+import string
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import re2
 
 from runlake_ingest import limits
 from runlake_ingest.errors import OverLimit
 from runlake_ingest.model.columns import rows_by_code
-from runlake_ingest.model.points import Floats, Mask
+from runlake_ingest.model.points import Floats
 from runlake_ingest.readers.console.declared.format import Form
 from runlake_ingest.readers.console.declared.patterns import Rows
 from runlake_ingest.text import durations
 from runlake_ingest.text.numbers import PRINTED, plain_cells
-from runlake_ingest.text.strings import offsets, pieces
+from runlake_ingest.text.search import masked
+from runlake_ingest.text.strings import Places, offsets, pieces, places_of
 
 _PADDING = " \t'\"{},;|"
 _ONE_WORD_KEY = r"(?:^|[\s,;|]+)([\pL_][^\s:=,;|]*) ?[:=]"
@@ -54,15 +58,15 @@ def split(text: pa.StringArray, separators: Sequence[str], assign: str | None) -
         separators, assign = [_SEPARATOR], _ASSIGN
     for other in separators[1:]:
         text = pc.replace_substring(text, other, separators[0])
-    by_line = pc.split_pattern(text, separators[0])
+    alike = _same_keys_in_every_line(text, separators[0], assign)
+    return iter(alike) if alike else _any_keys(text, separators[0], assign)
+
+
+def _any_keys(text: pa.StringArray, separator: str, assign: str) -> Iterator[Pair]:
+    by_line = pc.split_pattern(text, separator)
     fields = by_line.flatten()
     if not assign.strip():
         fields = pc.ascii_ltrim_whitespace(fields)
-    alike = _same_keys_in_every_line(by_line, fields, assign)
-    return iter(alike) if alike else _any_keys(by_line, fields, assign)
-
-
-def _any_keys(by_line: pa.ListArray, fields: pa.StringArray, assign: str) -> Iterator[Pair]:
     key_length = pc.find_substring(fields, assign).to_numpy()
     paired = np.flatnonzero(key_length > 0)
     bounds = offsets(fields)
@@ -83,30 +87,46 @@ def _any_keys(by_line: pa.ListArray, fields: pa.StringArray, assign: str) -> Ite
 
 
 def _same_keys_in_every_line(
-    by_line: pa.ListArray, fields: pa.StringArray, assign: str
+    text: pa.StringArray, separator: str, assign: str
 ) -> list[Pair] | None:
     """The usual case, where comparing with the first line spares searching and hashing."""
-    lines = len(by_line)
-    if lines < _MANY_LINES or np.ptp(np.diff(by_line.offsets.to_numpy())):
+    if len(text) < _MANY_LINES:
         return None
-    width, bounds, data = len(fields) // lines, offsets(fields), fields.buffers()[2]
-    values = {}
-    for place, field in enumerate(fields[:width].to_pylist()):
-        key, assigned, _ = field.partition(assign)
-        opening = (key + assigned).encode()
-        starts, ends = bounds[place:-1:width], bounds[place + 1 :: width]
-        rest = ends - starts - len(opening)
-        if rest.min() < 0 or (rest.any() and not assigned):
+    fields = text[0].as_py().split(separator)
+    edges = _field_edges(text, separator, len(fields))
+    if edges is None:
+        return None
+    values, data = {}, text.buffers()[2]
+    for place, field in enumerate(fields):
+        bare = field if assign.strip() else field.lstrip(string.whitespace)
+        key, assigned, _ = bare.partition(assign)
+        opening = (separator * (place > 0) + field.removesuffix(bare) + key + assigned).encode()
+        starts, ends = edges[place] + len(opening), edges[place + 1]
+        if (starts > ends).any() or (not assigned and (starts < ends).any()):
             return None
         if opening:
             windows = np.ndarray(len(data) - len(opening) + 1, f"S{len(opening)}", data, 0, 1)
-            if windows[starts].tobytes() != opening * lines:
+            if windows[edges[place]].tobytes() != opening * len(text):
                 return None
         if assigned and (name := key.strip(_PADDING)):
             if name in values:
                 return None
-            values[name] = pieces(fields, starts + len(opening), ends)
-    return [(name, np.arange(lines), text) for name, text in values.items()]
+            values[name] = pieces(text, starts, ends)
+    return [(name, np.arange(len(text)), found) for name, found in values.items()]
+
+
+def _field_edges(text: pa.StringArray, separator: str, fields: int) -> list[Places] | None:
+    """Where the lines start, where each separator should, and where they end.
+
+    Only the separator's first visible byte is looked for. None unless it is as frequent as that.
+    """
+    bounds, spelled = offsets(text), separator.encode()
+    indent = len(spelled) - len(spelled.lstrip() or spelled)
+    data = np.frombuffer(text.buffers()[2] or b"", np.uint8)[bounds[0] : bounds[-1]]
+    marks = places_of(data, spelled[indent]) + (bounds[0] - indent)
+    if len(marks) != len(text) * (fields - 1):
+        return None
+    return [bounds[:-1], *marks.reshape(len(text), fields - 1).T.copy(), bounds[1:]]
 
 
 def numbers(
@@ -125,31 +145,46 @@ def numbers(
         text = pc.replace_substring_regex(text, " */.*", "")
     elif form:
         return _worked_out(rows, text, form)
-    # An extraction is slow, and the values of a column mostly repeat.
-    encoded = text.dictionary_encode()
-    codes = encoded.indices.to_numpy()
-    is_number, values = _dressed(encoded.dictionary, bracketed, multipliers or {})
-    valid = is_number[codes]
-    return Column(rows[valid], values[codes[valid]])
+    return _dressed(rows, text, bracketed, multipliers or {})
 
 
 def _dressed(
-    text: pa.StringArray, bracketed: bool, multipliers: Mapping[str, float]
-) -> tuple[Mask, Floats]:
-    """Which texts are one number among other words or signs, and that number."""
-    found = pc.extract_regex(text, _VALUE)
-    digits = pc.binary_join_element_wise(
-        *(pc.struct_field(found, group) for group in ("wrapped", "listed", "number")), ""
-    )
-    if bracketed:
-        digits = pc.coalesce(pc.struct_field(pc.extract_regex(text, _BRACKETED), 0), digits)
-    valid = pc.and_not(digits.is_valid(), pc.match_substring_regex(text, _LOOKS_LIKE_ONE))
-    plain = pc.replace_substring(pc.if_else(valid, digits, "nan"), ",", "")
-    values = plain.cast(pa.float64()).to_numpy()
-    for suffix, factor in multipliers.items():
-        has_it = pc.equal(pc.struct_field(found, "unit"), suffix).fill_null(False)
-        values = np.where(has_it.to_numpy(False), values * factor, values)
-    return valid.to_numpy(False), values
+    rows: Rows, text: pa.StringArray, bracketed: bool, multipliers: Mapping[str, float]
+) -> Column:
+    """The texts that are one number among other words or signs, and those numbers."""
+    # An extraction is slow, and texts that differ in their digits alone have it at the same bytes.
+    kinds = masked(text)
+    if pc.match_substring(kinds.dictionary, "1,111").true_count:
+        kinds = text.dictionary_encode()  # `1,532` is a number, and `0,532` is none.
+    found = [_number_in(kind, bracketed) for kind in kinds.dictionary.view(pa.binary()).to_pylist()]
+    start, end = np.array([(each.start, each.end) for each in found], int).reshape(-1, 2).T
+    factor = np.array([multipliers.get(each.unit, 1) for each in found], float)
+    valid = np.flatnonzero((start < end)[kinds.indices.to_numpy()])
+    kind, at = kinds.indices.to_numpy()[valid], offsets(text)[valid]
+    digits = pc.replace_substring(pieces(text, at + start[kind], at + end[kind]), ",", "")
+    return Column(rows[valid], digits.cast(pa.float64()).to_numpy() * factor[kind])
+
+
+class _Number(NamedTuple):
+    start: int = 0
+    end: int = 0
+    unit: str = ""
+
+
+@lru_cache(maxsize=4_096)
+def _number_in(text: bytes, bracketed: bool) -> _Number:
+    found = _compiled(_VALUE).search(text)
+    unit = (found and found[b"unit"]) or b""
+    found = (bracketed and _compiled(_BRACKETED).search(text)) or found
+    if not found or _compiled(_LOOKS_LIKE_ONE).search(text):
+        return _Number()
+    group = next(number for number, digits in enumerate(found.groups(), 1) if digits)
+    return _Number(found.start(group), found.end(group), unit.decode())
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    return re2.compile(pattern.encode())
 
 
 def holds_lists(text: pa.StringArray) -> bool:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runlake_ingest.text import times
+from runlake_ingest.text.digit_bounds import bounds
 from runlake_ingest.text.groups import spans_in
 from runlake_ingest.text.search import digits_alike, found_in, without_opening
 from runlake_ingest.text.strings import JoinedLines, offsets, pieces
@@ -141,7 +142,8 @@ def without_heads(lines: pa.StringArray) -> pa.StringArray:
 def leading_times(lines: pa.StringArray) -> times.Seconds:
     """The time with which each line begins, else NaN. Only a year first is beyond doubt."""
     found = np.full(len(lines), np.nan)
-    dated = found_in(lines, _DATED)
+    # With any digits, one line of each kind is searched. `year_first` checks their ranges.
+    dated = found_in(lines, bounds(_DATED).possibly)
     if dated.any():
         stamps = lines if dated.all() else lines.filter(dated)
         found[dated] = times.year_first(pc.ascii_ltrim(stamps, "[] :|-INFODEBUGWAR"))

@@ -38,16 +38,45 @@ def test_splitting_in_arrow_equals_splitting_in_python(records, style):
 
 
 FIELDS = st.sampled_from(
-    ["loss: 1.5", "loss: 22", "lr: 3", "lr 3", "los: 4", "", " ", "é: 5", ":6"]
+    [
+        "loss: 1.5",
+        "loss: 22",
+        " loss: 7",
+        "lr: 3",
+        "lr 3",
+        "los: 4",
+        "",
+        " ",
+        "é: 5",
+        ":6",
+        "n: 1,234",
+    ]
 )
 
 
-@given(st.lists(FIELDS, min_size=1, max_size=4), st.none() | FIELDS, st.integers(0, 3))
-def test_many_like_lines_split_as_they_do_one_by_one(fields, odd, place):
+@given(
+    st.lists(FIELDS, min_size=1, max_size=4),
+    st.none() | FIELDS,
+    st.integers(0, 4),
+    st.sampled_from(["|", ", ", " | ", "  ", " "]),
+    st.sampled_from([":", " "]),
+)
+def test_many_like_lines_split_as_they_do_one_by_one(fields, odd, place, separator, assign):
     last = fields if odd is None else [*fields[:place], odd, *fields[place + 1 :]]
-    usual, last = "|".join(fields), "|".join(last)
-    expected = parsed([usual], ["|"], ":") * 300 + parsed([last], ["|"], ":")
-    assert parsed([usual] * 300 + [last], ["|"], ":") == expected
+    usual, last = separator.join(fields), separator.join(last)
+    style = [separator], assign
+    expected = parsed([usual], *style) * 300 + parsed([last], *style)
+    assert parsed([usual] * 300 + [last], *style) == expected
+
+
+def test_a_line_with_a_field_more_does_not_make_up_for_one_with_a_field_less():
+    found = parsed(["a=1, b=2"] * 300 + ["a=3", "a=4, b=5, b=6"], [", "], "=")
+    assert found[-2:] == [{"a": 3}, {"a": 4, "b": 6}]
+
+
+def test_values_that_differ_in_their_digits_alone_are_each_read_for_themselves():
+    lines = ["a: 1,532 b: 2.45 (2.41)", "a: 0,532 b: 9.07 (3.33)", "a: 7,001 b: 0.5k (1)"]
+    assert parsed(lines) == [{"a": 1532, "b": 2.45}, {"b": 9.07}, {"a": 7001, "b": 0.5}]
 
 
 @pytest.mark.parametrize(
