@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Ints, SeriesId
 from runlake_ingest.options import ReadOptions
 from runlake_ingest.pipeline.preview import Preview, console_source
@@ -126,7 +127,7 @@ def _reported(preview: Preview) -> dict[int, Outcome]:
     for run in preview.runs:
         found |= {e.record: Outcome(True, f"event: {e.kind}") for e in run.details.events}
         for name, points in run.series.items():
-            for line in np.unique(points.record).tolist():
+            for line in sets.distinct(points.record).tolist():
                 series[line].append(name)
     told = {names: _described(names) for names in set(map(tuple, series.values()))}
     return found | {line: told[tuple(names)] for line, names in series.items()}

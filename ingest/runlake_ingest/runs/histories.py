@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.parts import Outline, Spilled
 from runlake_ingest.model.points import MISSING, Floats, Mask, Points, SeriesId, held_by
 from runlake_ingest.model.spill import Extent, Spill
@@ -177,7 +178,7 @@ def begins_within(new: History, old: History) -> bool:
     if old.clock is None or old.clock not in new.counts:
         return False
     first, before = new[old.clock].value[:OPENING_VALUES], old[old.clock].value
-    return len(np.unique(first)) > 2 and _occurs_in(first, before[1:])
+    return len(sets.distinct(first)) > 2 and _occurs_in(first, before[1:])
 
 
 def goes_on_from_within(new: History, old: History) -> bool:
@@ -199,7 +200,7 @@ def shares_most_with(new: History, old: History) -> bool:
 
 
 def _is_no_chance(equal: Floats) -> bool:
-    values = np.unique(equal[np.isfinite(equal)])[:_TELLING_DIGITS].tolist()
+    values = sets.distinct(equal[np.isfinite(equal)])[:_TELLING_DIGITS].tolist()
     digits = (len(Decimal(repr(value)).normalize().as_tuple().digits) for value in values)
     return len(values) > 1 and sum(digits) >= _TELLING_DIGITS
 
@@ -254,7 +255,7 @@ def _compare_curves(old: Points, new: Points) -> Comparison:
     equal = _equal(old.value[:length], new.value[:length])
     shared = length if equal.all() else int(equal.argmin())
     until = int(new.step[shared - 1]) if shared else None
-    distinct = len(np.unique(new.value[: min(shared, 1000)]))
+    distinct = len(sets.distinct(new.value[: min(shared, 1000)]))
     if shared == length:
         return Comparison(_by_length(len(old), len(new)), shared, until, distinct)
     if shared == length - 1 > 0 and len(new) >= len(old):
@@ -268,7 +269,7 @@ def _compare_curves(old: Points, new: Points) -> Comparison:
     common = new[np.isin(new.step, old.step)]
     held = held_by(common, old)
     relation = Relation.EDITED if _is_edit(common.value, held) else Relation.DIFFERENT
-    if held.all() and np.isin(old.step, new.step).all() and len(np.unique(old.step)) < len(old):
+    if held.all() and np.isin(old.step, new.step).all() and len(sets.distinct(old.step)) < len(old):
         # The old history also has the points that a resume abandoned.
         relation = _by_length(len(common), len(new))
     return Comparison(relation, shared, until, distinct)
@@ -280,7 +281,7 @@ def _is_edit(values: Floats, agree: Mask) -> bool:
         return len(agree) > 1
     first, last = np.flatnonzero(~agree)[[0, -1]]
     rest = agree[first:]
-    return 2 * int(rest.sum()) >= len(rest) or len(np.unique(values[last + 1 :])) > 1
+    return 2 * int(rest.sum()) >= len(rest) or len(sets.distinct(values[last + 1 :])) > 1
 
 
 def _by_length(old: int, new: int) -> Relation:

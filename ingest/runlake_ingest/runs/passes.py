@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.parts import Spilled
 from runlake_ingest.model.points import MISSING, Floats, Ints, Points, SeriesId, held_by
 from runlake_ingest.model.spill import Spill
@@ -73,7 +74,7 @@ def _recounted(points: Points, clock: Points, offsets: Ints) -> Points:
         coming = (stood + 1).clip(max=len(clock) - 1)
         is_ahead = (points.step != clock.step[stood]) & (points.step == clock.step[coming])
         points.step[counted] += offsets[np.where(is_ahead, coming, stood)][counted]
-    elif points.step.max() <= len(np.unique(offsets)):
+    elif points.step.max() <= len(sets.distinct(offsets)):
         if points.epoch is None:
             points.epoch = np.where(counted, points.step, np.nan)
         points.step[counted] = (clock.step + offsets)[stood][counted]

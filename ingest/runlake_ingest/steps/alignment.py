@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Floats, Ints, Mask, is_increasing
 
 _SAMPLE = 200
@@ -106,7 +107,7 @@ def pair_by_values(counts: Ints, values: Floats, steps: Ints, others: Floats) ->
 
     best, best_share = None, _LEAST_SHARE
     for here, there in ways():
-        if 2 * len(here) < shorter or len(np.unique(values[here[:_SAMPLE]])) < min(3, shorter):
+        if 2 * len(here) < shorter or len(sets.distinct(values[here[:_SAMPLE]])) < min(3, shorter):
             continue  # Too little to tell.
         same = equal(here, there)
         if (share := float(same[:_SAMPLE].mean())) > best_share:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Floats, Ints
 
 _STRIDE_SAMPLE = 10_000
@@ -40,7 +41,7 @@ def counts(candidate: Candidate, epoch: Floats | None = None) -> bool:
         return True
     if total is not None and np.mean(np.diff(total) != 0) > 0.5:
         # So many right out of so many, unless two loops take turns and are each shown at their end.
-        return np.array_equal(values, total) and len(np.unique(total)) == 2
+        return np.array_equal(values, total) and len(sets.distinct(total)) == 2
     if np.ptp(values) == 0:
         return total is not None
     moves = np.diff(values)

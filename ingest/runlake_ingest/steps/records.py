@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Floats, Ints, Mask
 
 
@@ -11,7 +12,7 @@ def numbered(launches: Mask, rank: Ints, epoch: Floats | None) -> Floats:
     """Each rank's records from 1 in each launch, which begins where `launches` is true."""
     step = np.empty(len(launches))
     launch = np.cumsum(launches)
-    for one in np.unique(rank):
+    for one in sets.distinct(rank):
         rows = np.flatnonzero(rank == one)
         for start, end in pairwise([0, *np.flatnonzero(np.diff(launch[rows])) + 1, len(rows)]):
             done = 0.0

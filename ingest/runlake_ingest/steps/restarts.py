@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import MISSING, Floats, Ints, Mask
 from runlake_ingest.steps.choice import pace, stride
 
@@ -44,7 +45,9 @@ def launches(curve: Curve, starts: Ints, resumes: Ints, went_back: Ints) -> list
     stalled = marked[curve.step[marked] <= curve.step[marked - 1]]
     found: list[Launch] = []
     begin = 0
-    for place in np.unique(np.concatenate([went_back, stalled, announced, _false_starts(curve)])):
+    for place in sets.distinct(
+        np.concatenate([went_back, stalled, announced, _false_starts(curve)])
+    ):
         is_new_run, is_certain = _judged(curve, begin, place, place in announced)
         found.append(Launch(int(place), int(curve.record[place]), is_new_run, is_certain))
         begin = place if is_new_run else begin

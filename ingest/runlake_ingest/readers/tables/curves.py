@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.columns import carried
 from runlake_ingest.model.facts import Phase
 from runlake_ingest.model.points import Floats, Ints, Mask
@@ -188,7 +189,7 @@ class Curves:
         is_rival = is_training_key and key in stepwise
         describes_training = is_training_key and (is_progress(key) or has_phase(key))
         groups = self._tasks[present] * 3 + np.where(is_eval, 2, is_coarse)
-        for group in np.unique(groups).tolist():
+        for group in sets.distinct(groups).tolist():
             chosen, task = present[groups == group], self._task_names[group // 3]
             if group % 3 < 2:
                 yield key, chosen, phase, task or ("epoch" if group % 3 and is_rival else None)
@@ -232,7 +233,7 @@ class Curves:
             ranks = np.nan_to_num(ranks, nan=-1).clip(-1, 2**31 - 1)
             groups = [
                 (chosen[ranks == rank], None if rank < 0 else int(rank), False)
-                for rank in np.unique(ranks).tolist()
+                for rank in sets.distinct(ranks).tolist()
             ]
         elif flavours.matching([key], rows.flavour.undefined_keys):
             undefined = values[chosen] == -1

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.columns import carried
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.tables.layout import Rows
@@ -81,7 +82,7 @@ def _is_curve(rows: Rows, name: str) -> bool:
     """Whether it has too many values to be a label, as a scheduled learning rate has."""
     if name not in rows.batch.numbers or is_named(name, "run"):
         return False
-    return len(np.unique(rows.batch.numbers[name].values)) > max(1000, len(rows.batch) // 2)
+    return len(sets.distinct(rows.batch.numbers[name].values)) > max(1000, len(rows.batch) // 2)
 
 
 def _reads_as_runs(rows: Rows, name: str, label: Ints, counter: Floats) -> bool:
@@ -95,7 +96,7 @@ def _reads_as_runs(rows: Rows, name: str, label: Ints, counter: Floats) -> bool:
     ):
         return False
     _, firsts, sizes = np.unique(label, return_index=True, return_counts=True)
-    start = np.unique(counter)[:2].max()
+    start = sets.distinct(counter)[:2].max()
     return bool(np.median(sizes) >= 2 and (counter[firsts] <= start).all())
 
 
@@ -125,7 +126,7 @@ def _is_within_run(rows: Rows, name: str, changes: Mask) -> bool:
     """Training on one dataset after another, each from step 0, is several runs."""
     trained = rows.batch.labels(name)[0][rows.training]
     is_source = is_named(name, "source")
-    return not is_source or len(np.unique(trained)) <= 1 or bool(changes.mean() > _INTERLEAVED)
+    return not is_source or len(sets.distinct(trained)) <= 1 or bool(changes.mean() > _INTERLEAVED)
 
 
 def run_codes(rows: Rows) -> Ints:

@@ -8,6 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from runlake_ingest.errors import NotARun
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Floats
 from runlake_ingest.readers.tables.groups import combine, places, run_codes
 from runlake_ingest.readers.tables.layout import Rows
@@ -207,7 +208,7 @@ def check_counts_up(rows: Rows) -> None:
         raise NotARun("a table with one row for each run, not a curve")
     if not is_counted:
         return
-    per_step = data.sum() / len(np.unique(combine(places(rows)[data], runs)))
+    per_step = data.sum() / len(sets.distinct(combine(places(rows)[data], runs)))
     if per_step > 1.5 and layout.task is None and among(rows.batch.names, "example"):
         raise NotARun("a table of examples or predictions, not of metrics")
 
@@ -237,7 +238,7 @@ def _lists_settings(rows: Rows) -> bool:
 
 def _is_measured(key: str, values: Floats) -> bool:
     """A sweep sets a few values again and again, while a measurement hardly ever repeats."""
-    distinct = len(np.unique(values))
+    distinct = len(sets.distinct(values))
     if is_outcome(key, strictly=True):
         return distinct > 1
     return param_of(key) is None and distinct > max(3, 0.8 * len(values))
@@ -252,4 +253,4 @@ def is_unordered(rows: Rows) -> bool:
     falls = np.diff(counter) < 0
     is_falling = falls.mean() > 0.3 and falls.sum() > 1
     is_uniform = len({len(present) for _, present, _ in rows.series}) == 1
-    return bool(is_falling) and is_uniform and len(np.unique(counter)) == len(counter)
+    return bool(is_falling) and is_uniform and len(sets.distinct(counter)) == len(counter)

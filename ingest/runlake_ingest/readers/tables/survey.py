@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.tables import flavours
 from runlake_ingest.readers.tables.batch import Batch
@@ -188,7 +189,7 @@ def _counts_within(rows: Rows) -> bool:
 
 def _may_yet_count_within_epochs(rows: Rows) -> bool:
     is_counted = rows.layout.unit == "step" and choice.is_whole(rows.epoch)
-    return is_counted and len(np.unique(rows.epoch[~np.isnan(rows.epoch)])) < 3
+    return is_counted and len(sets.distinct(rows.epoch[~np.isnan(rows.epoch)])) < 3
 
 
 def _tells_runs_apart(rows: Rows, name: str, runs: Ints) -> bool:
@@ -196,7 +197,7 @@ def _tells_runs_apart(rows: Rows, name: str, runs: Ints) -> bool:
     values = rows.batch.numbers[name].values[rows.on_curves]
     if parse(name).measure or parse(name).split or not choice.is_whole(values):
         return False
-    return len(runs) >= 2 * len(np.unique(runs)) and len(np.unique(values)) > 1
+    return len(runs) >= 2 * len(sets.distinct(runs)) and len(sets.distinct(values)) > 1
 
 
 def _find_settings(rows: Rows) -> None:
@@ -207,7 +208,7 @@ def _find_settings(rows: Rows) -> None:
     taken |= {*rows.kinds.columns, *among(batch.names, "time")}
     taken |= set(flavours.matching(batch.names, rows.flavour.ignored))
     numbers = among(batch.numbers, "setting", "run", "epoch_length")
-    if len(np.unique(runs)) > 1:
+    if len(sets.distinct(runs)) > 1:
         numbers += [name for name in rows.metric_columns if _tells_runs_apart(rows, name, runs)]
     for name in dict.fromkeys([*batch.texts, *numbers]):
         is_other = name in taken or outcomes.is_in_settings(name) or outcomes.is_duration(name)

@@ -7,6 +7,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import Doubt, StepUnit
 from runlake_ingest.model.points import MISSING, Mask, Points, SeriesId, concatenate
 from runlake_ingest.model.spill import Spill
@@ -127,7 +128,7 @@ class Axis:
             return False
         axis = self._load([Piece(p, main_curve) for p in self._parts if main_curve in p.spilled])
         moved = self._loaded(part)
-        epochs = np.unique(np.concatenate([[], *(p.filled("epoch") for p in moved.values())]))
+        epochs = sets.distinct(np.concatenate([[], *(p.filled("epoch") for p in moved.values())]))
         epochs = epochs[~np.isnan(epochs)]
         ends = alignment.ends_of_epochs(epochs, axis.step, axis.filled("epoch"))
         if ends is None:

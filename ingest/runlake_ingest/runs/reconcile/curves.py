@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import Doubt
 from runlake_ingest.model.points import (
     MISSING,
@@ -184,7 +185,7 @@ def _rivals(pieces: list[Piece], points: Points, origin: Ints, attempt: Ints) ->
     standing = np.argsort(sorted(range(len(pieces)), key=merit.__getitem__))
     writer = np.unique([piece.part.writer for piece in pieces], return_inverse=True)[1][origin]
     margin = np.zeros(len(points))
-    for each in np.unique(writer) if writer.any() else ():
+    for each in sets.distinct(writer) if writer.any() else ():
         own = writer == each
         margin[own] = alignment.margins(points.value[own])
     # A figure for the whole run has one place, whatever step it was logged at.

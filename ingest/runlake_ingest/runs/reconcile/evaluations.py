@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import MISSING, Floats, Ints, Mask, Points, concatenate
 from runlake_ingest.model.spill import Spill
 from runlake_ingest.runs.reconcile.inputs import Contribution, Piece
@@ -79,10 +80,10 @@ class Evaluations:
             # A pass that took time did run, and a perfect score goes with a loss of 0.
             if is_duration(key) or is_score(key):
                 has_run = points.value > 0 if is_duration(key) else np.isin(points.value, (1, 100))
-                skipped = np.setdiff1d(skipped, points.step[has_run])
+                skipped = sets.difference(skipped, points.step[has_run])
         scores = [s for s in logged if is_outcome(s.key) and not is_loss(s.key)]
         unscored = _steps_where_all(scores, [_is_blank(s.points.value) for s in scores])
-        for group, steps in ((losses, skipped), (scores, np.intersect1d(skipped, unscored))):
+        for group, steps in ((losses, skipped), (scores, sets.intersection(skipped, unscored))):
             for series in group:
                 self.placeholders.update(series.by_piece(np.isin(series.points.step, steps)))
 
@@ -151,7 +152,7 @@ def _steps_where_all(logged: list[_Series], found: list[Mask]) -> Ints:
     if not any(mask.any() for mask in found):
         return np.empty(0, np.int64)
     steps, holds = np.concatenate([s.points.step for s in logged]), np.concatenate(found)
-    return np.setdiff1d(steps[holds], steps[~holds])
+    return sets.difference(steps[holds], steps[~holds])
 
 
 def _repeats_the_best(judged: list[_Series], last: int, turn: int) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.parts import Abridged, AbridgedSeries
 from runlake_ingest.model.points import (
     COLUMN_TYPES,
@@ -138,7 +139,7 @@ class Abridger:
         new = np.stack([steps, times.values if times else np.full(len(steps), MISSING)])
         frame = np.hstack([self._frame, new])
         recent = np.flatnonzero(frame[1] != MISSING)[-RECENT_STEPS:]
-        self._frame = frame[:, np.union1d(recent, [0, len(frame[0]) - 1])]
+        self._frame = frame[:, sets.union(recent, [0, len(frame[0]) - 1])]
 
 
 def only_log(parts: list[Contribution]) -> Contribution | None:
@@ -175,7 +176,7 @@ def _telling(points: Points) -> Points:
     if len(finite := np.flatnonzero(np.isfinite(points.value))):
         values = points.value if len(finite) == len(points) else points.value[finite]
         places += [int(finite[values.argmin()]), int(finite[values.argmax()])]
-    return points[np.unique(places)]
+    return points[sets.distinct(places)]
 
 
 def _packed(points: Points) -> dict[str, bytes]:

@@ -17,6 +17,7 @@ from runlake.store import packs
 from runlake.store.snapshot import DataFile
 from runlake.store.store import Store
 from runlake.store.tables import POINT_TABLES
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import MISSING, Floats, Points, held_by
 from runlake_ingest.model.spill import Extent, Spill
 from runlake_ingest.runs.histories import divide
@@ -259,7 +260,7 @@ class Rereading:
                 Piece(p, series) for p in self._read if p.path == path for series in p.spilled
             )
             values = [piece.load(self._spill).value for piece in pieces]
-            self._values[path] = np.unique(np.concatenate([np.empty(0), *values]))
+            self._values[path] = sets.distinct(np.concatenate([np.empty(0), *values]))
         logged, stored = self._values[path], self._spill.get([extent]).value
         found = np.isin(stored, logged) | (np.isnan(stored) & np.isnan(logged).any())
         return bool(found.all())

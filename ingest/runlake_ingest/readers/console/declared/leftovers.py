@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 import pyarrow.compute as pc
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.columns import rows_by_code
 from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.declared.extras import CHATTER, MEASURE, PRINT_HINT
@@ -56,7 +57,7 @@ class Leftovers:
         # The hint's automaton is built already, which for so many words takes longer than a search.
         hinted = left.matching(PRINT_HINT)
         measured = hinted[left.take(hinted).matching(rf"(?i:{MEASURE}).*{FRACTIONAL}")]
-        left = left.take(np.union1d(measured, left.matching(THREE_NUMBERS)))
+        left = left.take(sets.union(measured, left.matching(THREE_NUMBERS)))
         if len(left):
             left = left.take(np.delete(np.arange(len(left)), left.matching(self._chatter)))
         if len(left):

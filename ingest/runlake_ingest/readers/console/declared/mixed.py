@@ -13,6 +13,7 @@ from typing import cast
 import numpy as np
 
 from runlake_ingest.errors import NotARun
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import Phase
 from runlake_ingest.model.points import MISSING, Ints, Points, SeriesId
 from runlake_ingest.output import Output, RunLog
@@ -107,7 +108,7 @@ def _writers(formats: list[Rules], blocks: Blocks) -> list[_Writer]:
             lines = [records.line for records in found.values() if records.values]
             writer.taken = np.append(writer.taken, block.line[taken])
             shown = block.line[rules.shown_by(block.text)]
-            writer.metrics = np.union1d(writer.metrics, np.concatenate([shown, *lines]))
+            writer.metrics = sets.union(writer.metrics, np.concatenate([shown, *lines]))
             for name, records in found.items():
                 for counter in ("step", "epoch"):
                     counts.setdefault((name, counter), []).extend(records.counters[counter])
@@ -117,7 +118,7 @@ def _writers(formats: list[Rules], blocks: Blocks) -> list[_Writer]:
     if trainers := [writer for writer in writers if not writer.is_add_on]:
         main = max(trainers, key=lambda writer: (writer.has_counters, len(writer.metrics)))
         for writer in writers:
-            gaps = np.unique(np.searchsorted(main.metrics, writer.metrics))
+            gaps = sets.distinct(np.searchsorted(main.metrics, writer.metrics))
             inner = np.count_nonzero((gaps > 0) & (gaps < len(main.metrics)))
             if writer is not main and inner >= 2 and not writer.starts_again:
                 writer.host = main
@@ -135,7 +136,7 @@ def _prints(writers: list[_Writer], blocks: Blocks) -> _Writer | None:
     only_add_ons = all(writer.is_add_on for writer in writers)
     if not (spans := leftovers.trainings(anywhere=only_add_ons)):
         return None
-    prints = _Writer(None, metrics=np.unique(spans))
+    prints = _Writer(None, metrics=sets.distinct(spans))
     for writer in writers if only_add_ons else ():
         if ((writer.metrics > prints.metrics[0]) & (writer.metrics < prints.metrics[-1])).any():
             writer.host = prints

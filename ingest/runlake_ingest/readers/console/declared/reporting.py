@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import Phase
 from runlake_ingest.model.points import Floats
 from runlake_ingest.output import RunLog
@@ -139,7 +140,7 @@ def known(column: Floats, row: int) -> float | None:
 
 def _by_rank_and_task(records: Records) -> Iterator[tuple[int | None, str | None, Records]]:
     ranks = records.block.rank
-    for rank in (ranks[:1] if (ranks == ranks[0]).all() else np.unique(ranks)).tolist():
+    for rank in (ranks[:1] if (ranks == ranks[0]).all() else sets.distinct(ranks)).tolist():
         part = records.where(ranks == rank)
         given = None if rank == NO_RANK else rank
         if "task" not in part.texts:

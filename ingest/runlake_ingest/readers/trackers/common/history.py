@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.columns import carried, whole
 from runlake_ingest.model.facts import StepUnit
 from runlake_ingest.model.points import MISSING, Floats, Ints, Mask
@@ -255,7 +256,9 @@ class History:
             return False
         if name in self._likely_counters and len(calls) == _MANY_ROWS:
             # Within a first epoch, nothing shows whether the counter will start again.
-            return len(np.unique(calls.value[self.names.among(calls.code, self._epoch_keys)])) != 1
+            return (
+                len(sets.distinct(calls.value[self.names.among(calls.code, self._epoch_keys)])) != 1
+            )
         return True
 
     def _repeated(self, calls: Calls, counter: str, rows: Mask) -> list[str]:

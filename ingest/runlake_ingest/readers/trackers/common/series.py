@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from runlake_ingest import limits
 from runlake_ingest.errors import OverLimit
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import Phase
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.output import RunLog
@@ -183,4 +184,4 @@ def with_epochs(names: Names, scalars: Scalars) -> Scalars:
 
 def lacks_steps(steps: Ints, values: Floats) -> bool:
     """Whether a series was logged with no step, which trackers store as step 0."""
-    return len(steps) > 1 and not steps.any() and len(np.unique(values)) > 1
+    return len(steps) > 1 and not steps.any() and len(sets.distinct(values)) > 1

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Floats
 from runlake_ingest.readers.console.declared.formats.base import Survey
 from runlake_ingest.readers.console.declared.matching import Found, Records
@@ -92,7 +93,7 @@ class Bars:
         """The steps at which other bars opened. Writing a result redraws the training bar."""
         own = np.flatnonzero(self.total == total)
         opened = np.flatnonzero((self.total != total) & (self.count == 0))
-        following = np.unique(np.searchsorted(own, opened))
+        following = sets.distinct(np.searchsorted(own, opened))
         counts: list[float] = self.count[
             own[following[(following > 0) & (following < len(own))]]
         ].tolist()
