@@ -296,3 +296,16 @@ def test_a_run_that_is_one_epoch_short_is_incomplete(tmp_path, logs, planned, st
     text = "".join(f"Epoch {n}/{planned}\n40/40 - 3s - loss: 0.{9 - n}\n" for n in (1, 2))
     lake = ingested(tmp_path, write(logs / "a.log", text))
     assert rows(lake, "select status from runs") == [(status,)]
+
+
+@pytest.mark.parametrize("name", ["chart.ts", "Plot.JAVA", "model.cbm"])
+def test_code_and_weights_in_a_folder_are_skipped_by_name(tmp_path, logs, name):
+    quoted = "".join(f"iter {n}: loss {1 / n:.4f}, time 9.50ms, mfu 30.00%\n" for n in range(1, 9))
+    write(logs / name, quoted)
+    write(logs / "log.c", quoted)
+    lake = runlake.open(tmp_path / "warehouse")
+    lake.ingest(logs)
+    assert lake.sql("select message, points from sources order by points").fetchall() == [
+        ("not a log, by its name", 0),
+        (None, 24),
+    ]

@@ -10,6 +10,7 @@ import msgspec
 
 from runlake_ingest import limits
 from runlake_ingest.errors import NotARun, OverLimit, RunlakeError, Unreadable
+from runlake_ingest.files import suffixes
 from runlake_ingest.files.access import File, Files, plain_path
 from runlake_ingest.files.archives import is_archive
 from runlake_ingest.files.scratch import NoScratchRoom
@@ -28,9 +29,7 @@ from runlake_ingest.text.redact import redact_text
 _HELD_POINTS = 500_000
 # Never a log, and common enough beside logs that opening each would slow a bucket's ingest.
 _NEVER_LOGS = re.compile(
-    r"\.(safetensors|ckpt|pth?|bin|pkl|pickle|npy|npz|h5|onnx|gguf|distcp|msgpack|arrow|pyc?|so|"
-    r"png|jpe?g|gif|webp|bmp|svg|pdf|mp[34]|wav|flac|avi)$|(^|/)(\._[^/]*|\.DS_Store)$",
-    re.IGNORECASE,
+    rf"\.({suffixes.BINARY}|{suffixes.SOURCE_CODE})$|(^|/)(\._[^/]*|\.DS_Store)$", re.IGNORECASE
 )
 _UNKNOWN = "not a format that runlake knows"
 _OF_PRINTED_METRICS = (Evidence.USER_PATTERN, Evidence.PATTERN, Evidence.INFERRED)

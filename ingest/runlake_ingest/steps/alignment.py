@@ -27,7 +27,7 @@ def margins(values: Floats) -> Floats:
         leading = 10 ** np.floor(np.log10(np.where(size > 0, size, 1)))
         # Rounded to so many decimals, or to so many significant digits.
         for unit in (np.ones(len(size)), np.where(size > 0, leading, 0)):
-            sample = np.nan_to_num(size[:_SAMPLE] / unit[:_SAMPLE])
+            sample = np.where(unit[:_SAMPLE] > 0, size[:_SAMPLE] / unit[:_SAMPLE], 0)
             scaled = sample * 10.0 ** np.arange(_MOST_DIGITS)[:, None]
             is_exact = (np.abs(scaled - np.rint(scaled)) <= 1e-12 * scaled).all(axis=1)
             if is_exact.any():
@@ -44,7 +44,8 @@ def are_equal(a: Floats, b: Floats, margin: Floats | float = 0.0) -> Mask:
 
 def are_same_figures(a: Floats, b: Floats) -> Mask:
     """Which pairs could be one measurement, rounded by two writers."""
-    return are_equal(a, b, np.maximum(margins(a), margins(b)))
+    same: Mask = a == b
+    return same if same.all() else are_equal(a, b, np.maximum(margins(a), margins(b)))
 
 
 def found_in(values: Floats, others: Floats) -> Mask:

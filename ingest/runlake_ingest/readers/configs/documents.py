@@ -6,6 +6,7 @@ from typing import Any
 
 from runlake_ingest import limits
 from runlake_ingest.errors import NotARun, OverLimit, Unreadable
+from runlake_ingest.files import suffixes
 from runlake_ingest.model.facts import Role
 from runlake_ingest.model.settings import flatten
 from runlake_ingest.output import Output
@@ -25,8 +26,8 @@ from runlake_ingest.vocabulary.params import param_of
 
 _CONFIG_SUFFIXES = {".yaml", ".yml", ".json", ".toml", ".ini", ".cfg", ".conf", ".gin", ".json5"}
 _NOT_SETTINGS = (
-    r"(?i)\.(?:py[iwx]?|ipynb|md|rst|tex|html?|xml|css|[jt]sx?|c|cc|cpp|cu|h|hpp|java|go|rs|lua|m"
-    r"|r|jl|sh|bash|slurm|sbatch|bat|ps1|patch|diff|jsonl|ndjson|lock|sql|jinja2?|j2)$"
+    rf"(?i)\.(?:{suffixes.SOURCE_CODE}|{suffixes.PERHAPS_SOURCE_CODE}|ipynb|md|rst|tex|html?|xml"
+    r"|sh|bash|slurm|sbatch|bat|ps1|patch|diff|jsonl|ndjson|lock|jinja2?|j2)$"
     r"|^(?:Makefile|Dockerfile|LICENSE|README|requirements)"
 )
 _KEY = r"""(?<![\w.-])([A-Za-z_][\w.-]{0,80}+)["']?(?:[ \t]*+[=:]|[ \t,;]++[\d.])"""

@@ -13,14 +13,20 @@ from runlake_ingest.readers.configs.dumps import as_typed
 from runlake_ingest.source import HEAD_BYTES, Source
 from runlake_ingest.text.command import parse_command
 from runlake_ingest.text.redact import REDACTED, is_secret
+from runlake_ingest.text.search import is_in_any_line
 from runlake_ingest.text.secret_names import secrecy
 
 _SCRIPT_NAME = r"(?i)\.(?:sh|bash|zsh|slurm|sbatch|pbs|sub|job|bat|cmd)$"
+_LAUNCHER = (
+    r"python[\d.]*|torchrun|deepspeed|accelerate|composer|swift|tune|yolo|llamafactory-cli|axolotl"
+    r"|litgpt|[\w-]{1,40}[-_]train"
+)
+# Spares most texts being cut into lines.
+_COMMAND_HINT = rf"(?:{_LAUNCHER}|\.py)(?:[^!-~]|[\\^]|$)|--[A-Za-z]"
 _COMMAND = (
     r"(?:[$>] )?(?>[A-Z][A-Z\d_]*+=\S*+\s++)*+"
     r"(?:(?:nohup|time|exec|eval|env|srun|mpirun|uv|poetry|ray|singularity|apptainer)\s.{0,2000}?)?"
-    r"(?:(?:\S{0,300}/)?(?:python[\d.]*|torchrun|deepspeed|accelerate|composer|swift|tune|yolo"
-    r"|llamafactory-cli|axolotl|litgpt|[\w-]{1,40}[-_]train)|\S{1,300}\.py)\s"
+    rf"(?:(?:\S{{0,300}}/)?(?:{_LAUNCHER})|\S{{1,300}}\.py)\s"
 )
 _ASSIGNMENT = (
     r"""(?m)^[ \t]*+(?:export |local |readonly )?([A-Za-z_]\w*+)(\+?)="""
@@ -40,7 +46,7 @@ def claims(source: Source) -> bool:
         return True
     if re.search(r"(?i)\.(?:md|rst|py)$", source.name):
         return False
-    if not re.search(r"[A-Za-z]", text):
+    if not is_in_any_line(text, _COMMAND_HINT):
         return False
     # A log often opens with its command; a saved command has little else.
     lines = _lines(text)
