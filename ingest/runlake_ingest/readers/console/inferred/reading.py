@@ -5,7 +5,7 @@ The order of the decisions, each in the module of `decisions` with that name:
     counters   which numbers of a template count
     settings   which lines are printed settings, and no results
     quotations which are of text that the program only quotes
-    phases     which templates are evaluation, also by their `headings` and as `classes`
+    phases     which templates are evaluation, also by `headings`, `legends` and as `classes`
     processes  which lines are of which rank, if none says
     stages     where the file goes on to another training; each has `main_lines` and an `axis`
     launches   where the program started again

@@ -103,6 +103,8 @@ class Template:
     guess: Guess | None = None
     # The set that it evaluates, where its split has several.
     task: str | None = None
+    # The splits that a heading such as `Dev / Test` names.
+    legend: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.line)

@@ -6,6 +6,7 @@ import numpy as np
 
 from runlake_ingest.readers.console.inferred.decisions.classes import with_classes
 from runlake_ingest.readers.console.inferred.decisions.headings import under_headings
+from runlake_ingest.readers.console.inferred.decisions.legends import under_legends
 from runlake_ingest.readers.console.inferred.statements.statement import Field
 from runlake_ingest.readers.console.inferred.template import Guess, Template
 from runlake_ingest.vocabulary import words
@@ -17,6 +18,7 @@ _LONGEST_BLOCK = 8
 
 
 def with_splits(templates: list[Template]) -> list[Template]:
+    templates = under_legends(templates)
     templates = under_headings([part for template in templates for part in _by_loop(template)])
     templates = with_classes(_with_guesses(_of_shared_model(templates)))
     return sorted(templates, key=lambda template: template.line[0])

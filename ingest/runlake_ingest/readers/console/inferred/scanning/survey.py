@@ -247,4 +247,5 @@ def _template(pieces: _Pieces) -> Template:
         printed_steps=counters["step"],
         repeat=statement.repeat and Counter(repeat, None, 0, statement.repeat.word),
         is_wordy=statement.wordy,
+        legend=statement.legend,
     )

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 
-from runlake_ingest.readers.console.inferred.statements import terms, values
+from runlake_ingest.readers.console.inferred.statements import legends, terms, values
 from runlake_ingest.readers.console.inferred.statements.spelling import respelled
 from runlake_ingest.readers.console.inferred.statements.statement import (
     BAR,
@@ -67,18 +67,19 @@ def statement_of(text: str) -> Statement | None:
     ordered = _with_roles([counter for _, counter in sorted(counters, key=lambda pair: pair[0])])
     if line.fields and _is_about_the_best(line, bool(ordered)):
         line.fields = [f if f.is_best else replace(f, key=f"best {f.key}") for f in line.fields]
-    label = words.spaced(line.label)
+    label, legend = words.spaced(line.label), legends.legend_in(reported)
     statement = Statement(
         label,
         ordered,
-        _with_splits(line) if line.fields else (),
+        _with_splits(line, legend) if line.fields else (),
         None if line.fields else _announced_split(line.label),
         int(rank[1]) if rank else None,
         bool(line.fields) and _is_wordy(reported, line),
         Repeat(repeat[1].lower(), int(repeat[2])) if repeat else None,
         _is_unread(reported, line, ordered),
+        legend if legend and not line.fields and _is_about_results(label) else (),
     )
-    announces = ordered or statement.split or repeat
+    announces = ordered or statement.split or repeat or statement.legend
     is_heading = announces and len(label.split()) <= _LONGEST_HEADING
     return statement if line.fields or is_heading or statement.is_unread else None
 
@@ -104,6 +105,12 @@ def _announced_split(label: str) -> str | None:
         split = _split_said(re.sub(rf"(?i)train\w* ?{values.COUNTER}", "", label))
     about_data = words.has(label, "preparing") and not re.search(rf"{_PASSING}|: *$", label)
     return None if about_data and split != TRAIN else split
+
+
+def _is_about_results(label: str) -> bool:
+    """`Train/test split` says nothing of the figures below it."""
+    rest = words.without(terms.core(label), "results", "summary", "final", "best")
+    return all(measure_of(word) >= Measure.VAGUE for word in rest.split())
 
 
 def _split_said(text: str) -> str | None:
@@ -204,7 +211,7 @@ def _with_roles(counters: list[CounterSlot]) -> tuple[CounterSlot, ...]:
     return tuple(counters)
 
 
-def _with_splits(line: Values) -> tuple[Field, ...]:
+def _with_splits(line: Values, legend: tuple[str, ...]) -> tuple[Field, ...]:
     """A split's word holds for the fields after it: `Train loss a, acc b | Val loss c, acc d`."""
     current: str | None = None
     # The word was part of a key such as `val_loss`, which says less about the keys after it.
@@ -236,7 +243,7 @@ def _with_splits(line: Values) -> tuple[Field, ...]:
     begins_pass = re.search(r"(?i)ing\b(?! (?:set|data))", line.ending)
     if not any(field.split for field in fields) and not begins_pass:
         fields = [replace(field, split=_split_said(line.ending)) for field in fields]
-    return _numbered_repeats(_settled(fields))
+    return _numbered_repeats(legends.with_legend(_settled(fields), legend))
 
 
 def _splits_by_initial(keys: list[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 
+from runlake_ingest.readers.console.inferred.statements.legends import LEGEND
 from runlake_ingest.readers.console.templates.shapes import ANY, REAL, WHOLE
 from runlake_ingest.vocabulary import words
 
@@ -118,6 +119,8 @@ def respelled(text: str) -> str:
     for noise in _NOISE:
         text = re.sub(noise, "", text)
     text = text.translate(_PUNCTUATION)
+    if "/" in text:
+        text = re.sub(LEGEND, lambda legend: re.sub(" */ *", "/", legend[0]), text)
     if "(best)" in text.lower():
         text = re.sub(_WITH_BEST, r"\1: \2 | best \1: \3", text)
     if "(global" in text.lower():

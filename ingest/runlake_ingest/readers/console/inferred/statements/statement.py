@@ -1,7 +1,9 @@
 """What a print statement says in one shape of line: its counters and its named numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from runlake_ingest.text.units import SECONDS_IN
@@ -47,6 +49,8 @@ class Field:
     mean_of: str | None = None
     # It is followed by its count so far, as in `98% (49/50)`.
     tallied: bool = False
+    # It has the name of the field before it: as in `f1 0.7 / 0.6`, or in a list.
+    joined_by: Literal["/", ","] | None = None
 
     @cached_property
     def measure(self) -> Measure:
@@ -71,6 +75,12 @@ class Field:
         return extreme and self.measure > Measure.RATE
 
 
+def under_one_name(fields: Sequence[Field], mark: Literal["/", ","]) -> list[range]:
+    """The places of each run of fields that this mark joins."""
+    starts = [place for place, field in enumerate(fields) if field.joined_by != mark]
+    return [range(*ends) for ends in pairwise([*starts, len(fields)]) if ends[1] - ends[0] > 1]
+
+
 @dataclass(frozen=True)
 class Statement:
     # The words before the first field that belong to no name.
@@ -85,6 +95,8 @@ class Statement:
     repeat: Repeat | None = None
     # It names a loss or a score, but no number could be tied to that name.
     is_unread: bool = False
+    # For a heading such as `Dev / Test`, the splits of the values below it, in their order.
+    legend: tuple[str, ...] = ()
 
     @cached_property
     def has_measure(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
+from typing import Literal
 
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.statement import UNNAMED, CounterSlot, Field
@@ -80,10 +81,12 @@ class Values:
             self._carried = gap + "|"
             return 0
         used = 0
+        joined_by: Literal["/", ","] | None = None
         if not name and self.fields and re.fullmatch(r"%?\s*/\s*", gap):
+            joined_by = None if self._queued else "/"
             name = self._queued.pop(0) if self._queued else self.fields[-1].key
         elif not name and self._listing and re.fullmatch(r"\)?,? *", gap):
-            name = self.fields[-1].key
+            name, joined_by = self.fields[-1].key, ","
         elif not name or (terms.is_filler(name) and not measure_of(name) and unit not in ("", "%")):
             after = re.match(_NAME_AFTER, match.string[match.end() :])
             if after and (not whole or "/" in after[1]):
@@ -102,7 +105,7 @@ class Values:
             self._carried = gap + "|"
             return used
         self._listing = gap.rstrip().endswith("[") or (self._listing and not gap.strip("), "))
-        self.fields.append(replace(field, tallied=bool(match["tally"])))
+        self.fields.append(replace(field, tallied=bool(match["tally"]), joined_by=joined_by))
         self.gaps.append(before)
         # `0.75 (75.0%)` is one figure.
         if match["mean"] and (unit or "%" not in match[0]):

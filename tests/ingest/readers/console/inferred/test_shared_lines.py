@@ -1,0 +1,87 @@
+"""Lines that hold several values under one name: of several splits, records or epochs."""
+
+import pytest
+
+from support import ingested, read_points, rows
+
+LOSS = "epoch {e} loss {x}\n"
+FALLING = [(e, 9.5 - e) for e in range(1, 7)]
+RISING = [(e, e / 8) for e in range(1, 7)]
+LOWER = [(e, e / 16) for e in range(1, 7)]
+
+
+def epochs(template, count=6):
+    return "".join(template.format(e=e, x=9.5 - e, y=e / 8, z=e / 16) for e in range(1, count + 1))
+
+
+@pytest.fixture
+def log(tmp_path):
+    def written(text):
+        path = tmp_path / "train.log"
+        path.write_text(text)
+        return path
+
+    return written
+
+
+@pytest.fixture
+def curves(log):
+    def found(text):
+        series = {}
+        for point in read_points(log(text)):
+            name = f"{point.task or point.phase} {point.key}"
+            series.setdefault(name, []).append((point.step, point.value))
+        return series
+
+    return found
+
+
+@pytest.fixture
+def doubts(tmp_path, log):
+    return lambda text: [
+        kind for (kind,) in rows(ingested(tmp_path, log(text)), "select kind from doubts")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        epochs(LOSS + "Dev / Test\nf1: {y} / {z}\n"),
+        epochs(LOSS + "Dev / Test: f1: {y} / {z}\n"),
+        epochs(LOSS + "f1 = {y} / {z} (dev / test)\n"),
+        epochs(LOSS + "test/dev scores\nf1 {z}/{y}\n"),
+        epochs("epoch {e} loss {x} | Dev/Test | f1: {y}% / {z}%\n"),
+        "== Results (Dev / Test) ==\n" + epochs(LOSS + "f1: {y} / {z}\n"),
+    ],
+)
+def test_a_legend_gives_each_value_its_split(curves, text):
+    assert curves(text) == {"train loss": FALLING, "dev f1": RISING, "test f1": LOWER}
+
+
+def test_a_legend_holds_for_the_whole_line(curves):
+    found = curves(epochs("epoch {e} train / val loss: {x} / {y}, acc: {y} / {z}\n"))
+    assert (found["val val loss"], found["train acc"], found["val acc"]) == (RISING, RISING, LOWER)
+
+
+def test_a_legend_outweighs_the_word_eval_in_a_name(curves):
+    found = curves("Dev / Test\n" + epochs("step {e}:\nf1 : {y} / {z}  eval_loss: {x} / {y}\n"))
+    expected = {"dev eval_loss": FALLING, "test eval_loss": RISING}
+    assert found == {"dev f1": RISING, "test f1": LOWER, **expected}
+
+
+def test_each_line_has_the_last_legend_above_it(curves):
+    found = curves(epochs(LOSS + "train/val\nacc {x} / {y}\ndev/test\nacc {y} / {z}\n"))
+    accuracies = [found[f"{split} acc"] for split in ("train", "val", "dev", "test")]
+    assert accuracies == [FALLING, RISING, RISING, LOWER]
+
+
+@pytest.mark.parametrize("above", ["Making the train/test split\n", "train/val/test\n"])
+def test_other_mentions_of_splits_are_no_legend(curves, above):
+    found = curves(above + epochs("epoch {e} loss {x} / {y}\n"))
+    assert found == {"train loss": FALLING, "train loss #2": RISING}
+
+
+def test_a_legend_is_not_about_the_batches_between_evaluations(curves):
+    batches = "".join(f"epoch {{e}} batch {n} loss {{x}} / {{y}}\n" for n in (1, 2, 3))
+    found = curves(epochs("Dev / Test\nf1: {y} / {z}\n" + batches))
+    assert set(found) == {"train loss", "train loss #2", "dev f1", "test f1"}
