@@ -220,3 +220,32 @@ def test_the_header_of_a_wide_table_is_no_paragraph(series):
 )
 def test_a_short_log_needs_no_fraction_beside_a_name(log, text, value):
     assert read_points(log(text))[-1].value == value
+
+
+def test_a_darknet_log_has_its_iterations_and_no_settings_for_scores(log):
+    layers = "".join(
+        f"[yolo] params: iou loss: ciou (4), iou_norm: 0.07, obj_norm: {n}.00, scale_x_y: 1.{n}\n"
+        for n in (1, 4)
+    )
+    text = layers
+    for step in range(1, 7):
+        for n in range(64):
+            text += (
+                "v3 (iou loss, Normalizer: (iou: 0.07, obj: 1.00, cls: 1.00) "
+                f"Region {16 + n % 2} Avg (IOU: 0.{n}), count: 2, total_loss = {n}.{step}\n"
+            )
+        text += " Last accuracy mAP@0.50 = 37.50 %, best = 37.50 %\n" * (step > 3)
+        text += f" {step}: {9.5 - step}, 9.5 avg loss, 0.001 rate, 1.5 seconds, 2.5 hours left\n"
+        if step % 3 == 0:
+            text += f" try to allocate additional workspace_size = {step}.25 MB\n"
+            text += f" mean average precision (mAP@0.50) = {step / 8}, or {step * 12.5} %\n"
+    found = {}
+    for point in read_points(log(text + layers)):
+        found.setdefault(point.key, []).append((point.step, point.value))
+    assert found.pop("loss") == [(step, 9.5 - step) for step in range(1, 7)]
+    assert found.pop("mean average precision (mAP@0.50)") == [(3, 0.375), (6, 0.75)]
+    assert set(found) == {"avg loss", "learning rate", "seconds"}
+
+
+def test_a_score_beside_its_settings_is_kept(series):
+    assert "eval f1" in series(epochs(LOSS + "params: depth=3, f1={y}\n"))

@@ -80,6 +80,9 @@ CASES = {
     "val loss decrease from 0.5 to 0.25": None,
     "val loss improved from 0.5 to 0.25": None,
     'print(f"epoch {e} loss {x:.3f}", 0.5)': None,
+    "   12 |     float recall = 0.5;": None,
+    "loss 0.5, 3.5 min remaining": "; loss=0.5",
+    "loss 0.5, time 3.5s remaining: 9.5s": "; loss=0.5, time=3.5",
     "Sample: the loss was 3.5 at step 4": None,
 }
 

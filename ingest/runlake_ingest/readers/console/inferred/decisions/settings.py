@@ -12,6 +12,7 @@ from runlake_ingest.vocabulary.keys import Measure
 
 def parted(templates: list[Template], dumps: list[Dump]) -> tuple[list[Template], list[Dump]]:
     """The templates without lines that are settings, and the dumps without the first results."""
+    templates = [template for template in templates if not _lists_settings(template)]
     dumps = _without_results(dumps, templates)
     if not dumps:
         return templates, dumps
@@ -30,6 +31,16 @@ def parted(templates: list[Template], dumps: list[Dump]) -> tuple[list[Template]
     return [template for template in kept if len(template)], [
         _trimmed(dump, openings, results) for dump in dumps
     ]
+
+
+def _lists_settings(template: Template) -> bool:
+    """In `params: iou_norm: 0.07`, a name is only like a score's, and its value never changes."""
+    if len(template) < 2 or template.counter or not template.is_open:
+        return False
+    columns = zip(template.fields, template.values, strict=True)
+    scores = [values for field, values in columns if field.measure >= Measure.SCORE]
+    is_titled = words.has(template.label, "setup") and not words.has(template.label, "best")
+    return is_titled and bool(scores) and not any(map(np.ptp, scores))
 
 
 def _without_results(dumps: list[Dump], templates: list[Template]) -> list[Dump]:

@@ -29,6 +29,7 @@ _CODE = (
     r"^\s*(?:def|class|import|from|return|if|elif|for|while|assert|raise) .*[(:]|^\s*File \""
     r"|\b(?:print\w*|info|format|write)\(|\w+Warning: |%\d*\.\d+[fe]|:\.\d+[fe]\}"
     r"|^\s*\(\w+\): \w+\(|[\x01-\x03]"
+    r"|^[\s\d|]*(?:float|double|int) \w+ = .*;"
     r"|^\[CV[ \d/;]*\] "
 )
 # Python quotes a line of source below these.

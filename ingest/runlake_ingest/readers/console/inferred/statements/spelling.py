@@ -4,6 +4,7 @@ import re
 
 from runlake_ingest.readers.console.inferred.statements.legends import LEGEND
 from runlake_ingest.readers.console.templates.shapes import ANY, REAL, WHOLE
+from runlake_ingest.text import durations
 from runlake_ingest.vocabulary import words
 
 _TRAIN, _HELD_OUT = words.pattern("splits.train"), words.pattern(*words.HELD_OUT)
@@ -21,8 +22,12 @@ _NOISE = (
     r",\s*(?:device|dtype|grad_fn|shape|requires_grad)=(?:\([^)]*\)|[^,)]*)",
     r"[\"']|\[[=>.#\- ]{5,}\]",
     rf"{WHOLE}[-/]{WHOLE}[-/]{WHOLE}[ T_]{WHOLE}:{WHOLE}(?::{ANY})?|{WHOLE}-{WHOLE}-{WHOLE}",
+    rf"(?i:-?{ANY} ?(?:{durations.UNIT}) (?:{words.pattern('still_to_come')})\b"
+    rf"(?!(?: (?:{words.pattern('duration')}))?[:= ]+-?{ANY}))",
     rf"(?i:\b(?:{words.pattern('time_left')})\b)[^|,\ue000-\uefff]{{0,8}}"
     rf"(?:{ANY}(?: days?, | ?(?:[dhms]|min|sec|hours?)\b ?|:)?)+",
+    # A share once more, in per cent.
+    rf"(?<={REAL}),? or {ANY} ?%",
     rf"(?:±|\+/?-) ?{ANY}%?",
     # A former value, and a range that someone hopes for.
     rf"{REAL} ?-+> ?(?={REAL})|\+?{REAL}%?[-–]{REAL}%?",
@@ -89,6 +94,8 @@ _IDIOMS = (
         rf"^ ?({WHOLE}): (-?{REAL}), (-?{REAL}) avg(?: loss)?, ({REAL}) rate,",
         r"iteration \1 | loss \2 | avg loss \3 | learning rate \4 |",
     ),
+    # Its rows for each layer and part of a batch, the last mAP said again, and its allocations
+    (r"^.*(?:\bRegion (?:\S+ )?Avg \(?IOU: |\bLast accuracy mAP@|\bworkspace_size = ).*", ""),
     # The sequence tutorials of PyTorch
     (
         rf"^{WHOLE}m {WHOLE}s \(- [^)]*\) \(({WHOLE}) {WHOLE}%\) ({REAL})$",
