@@ -83,6 +83,10 @@ CASES = {
     "   12 |     float recall = 0.5;": None,
     "loss 0.5, 3.5 min remaining": "; loss=0.5",
     "loss 0.5, time 3.5s remaining: 9.5s": "; loss=0.5, time=3.5",
+    r"\U0001f680Epoch 2 \U0001f4c9 loss: 0.5 \u26a0\ufe0f lr: 0.25": "epoch 2; loss=0.5, lr=0.25",
+    r"\u7b2c3\u8f6e \u9a8c\u8bc1\u635f\u5931\uff1a0.5 \xb1 0.1": "epoch 3; val:验证损失=0.5",
+    r"\x1b[1;32mloss: 0.5\x1b[0m \xf0\x9f\x9a\x80 acc: 0.25": "; loss=0.5, acc=0.25",
+    r"\ud83d\ude80 p\xe9rdida: 0.5": "; pérdida=0.5",
     "Sample: the loss was 3.5 at step 4": None,
 }
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.scanning import layouts
+from runlake_ingest.readers.console.inferred.scanning.escapes import unescaped
 from runlake_ingest.readers.console.inferred.scanning.free_text import FreeText
 from runlake_ingest.readers.console.inferred.scanning.lists import HISTORY, Histories
 from runlake_ingest.readers.console.inferred.scanning.long_lines import LongLines
@@ -76,7 +78,7 @@ class Scanner:
         self._decimal_commas = False
 
     def scan(self, block: Block) -> Iterator[Batch]:
-        rows, lines = self._plain_lines(block)
+        rows, lines = self._plain_lines(replace(block, text=unescaped(block.text)))
         if not len(rows):
             return
         lines, signs = self._long_lines.unsigned(lines)
