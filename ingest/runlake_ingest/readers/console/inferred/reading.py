@@ -2,6 +2,7 @@
 
 The order of the decisions, each in the module of `decisions` with that name:
 
+    records    which lines hold several records
     counters   which numbers of a template count
     settings   which lines are printed settings, and no results
     quotations which are of text that the program only quotes
@@ -37,6 +38,7 @@ from runlake_ingest.readers.console.inferred.decisions.launches import find_laun
 from runlake_ingest.readers.console.inferred.decisions.names import told_apart
 from runlake_ingest.readers.console.inferred.decisions.phases import with_splits
 from runlake_ingest.readers.console.inferred.decisions.processes import with_ranks
+from runlake_ingest.readers.console.inferred.decisions.records import one_to_a_row
 from runlake_ingest.readers.console.inferred.decisions.scores import (
     Score,
     closing_scores,
@@ -164,7 +166,7 @@ def _read(blocks: Iterable[Block]) -> _Reading:
     except Unreadable as damage:
         reading.damage = damage
     reports, sentences = [], 0
-    for template in counters.with_counters(survey.take_templates()):
+    for template in counters.with_counters(one_to_a_row(survey.take_templates())):
         sentences += template.is_wordy
         if reason := counters.why_no_report(template):
             reading.left_out.append(LeftOut(template.line, reason))

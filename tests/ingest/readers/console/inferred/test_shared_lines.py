@@ -85,3 +85,41 @@ def test_a_legend_is_not_about_the_batches_between_evaluations(curves):
     batches = "".join(f"epoch {{e}} batch {n} loss {{x}} / {{y}}\n" for n in (1, 2, 3))
     found = curves(epochs("Dev / Test\nf1: {y} / {z}\n" + batches))
     assert set(found) == {"train loss", "train loss #2", "dev f1", "test f1"}
+
+
+def glued(text, line):
+    lines = text.splitlines(keepends=True)
+    lines[line] = lines[line].rstrip("\n")
+    return "".join(lines)
+
+
+@pytest.mark.parametrize("line", [0, 2, 4])
+@pytest.mark.parametrize(
+    "record",
+    [LOSS, "loss: {x}\n", "[{e}/6] loss: {x} acc: {y}\n", "Train step {e} loss={x} lr=0.1 \n"],
+)
+def test_two_records_on_one_line_are_read_as_on_two(curves, record, line):
+    found = curves(glued(epochs(record), line))
+    assert found["train loss"] == FALLING
+    assert found == curves(epochs(record))
+
+
+def test_records_on_one_line_keep_their_epochs_and_batches(tmp_path, log):
+    text = epochs("epoch {e} batch 1/2 loss {x}\nepoch {e} batch 2/2 loss {y}\n", 3)
+    text = glued(text, 1) + "epoch 4 batch 1/2 loss 5.5 scale 2.5\n"
+    lake = ingested(tmp_path, log(text))
+    losses = rows(lake, "select step, loss from steps order by step")
+    assert losses == list(enumerate([8.5, 0.125, 7.5, 0.25, 6.5, 0.375, 5.5], 1))
+    assert rows(lake, "select kind from doubts") == []
+
+
+def test_a_second_value_that_some_records_have_is_no_record(curves):
+    found = curves(epochs(LOSS).replace("6.5", "6.5 loss 0.25"))
+    assert (found["train loss"], found["train loss #2"]) == (FALLING, [(3, 0.25)])
+
+
+@pytest.mark.parametrize(
+    "text", [glued(epochs(LOSS) * 2, 5), glued(epochs("2024-01-02 03:04:0{e} " + LOSS), 2)]
+)
+def test_records_that_cannot_be_parted_are_doubted(doubts, text):
+    assert "unread" in doubts(text)

@@ -37,10 +37,15 @@ class _Neighbours(NamedTuple):
 
 def place_main(template: Template, axis: Axis, launches: Ints) -> Placement:
     is_only = len(template) == len(axis.line)
-    rows = slice(None) if is_only else np.searchsorted(axis.line, template.line)
+    rows = slice(None) if is_only else _rows_among(axis.line, template.line)
     never = np.zeros(len(template), bool)
     epoch = axis.epoch.at[rows] if axis.epoch and (axis.epoch.word or template.epoch) else None
     return Placement(axis.step[rows], epoch, _launch_of(template, launches), never, never)
+
+
+def _rows_among(lines: Ints, own: Ints) -> Ints:
+    """Records that share a line follow each other."""
+    return np.searchsorted(lines, own) + np.arange(len(own)) - np.searchsorted(own, own)
 
 
 def place_others(
