@@ -244,7 +244,10 @@ def why_like_a_log(
             is_outcome = field.measure >= Measure.SCORE and not words.has(field.key, "everyday")
             is_outcome |= field.measure >= Measure.VAGUE and field.is_best and bool(template.epoch)
             is_outcome |= is_named_so and field.measure != Measure.RESOURCE and len(template) >= 20
-            if is_outcome and field.real and len(np.unique(values)) >= _FEWEST_LINES:
+            # A counter's word says more than further lines would.
+            is_counted = any(c.word for c in (*template.printed_epochs, *template.printed_steps))
+            fewest = 2 if is_counted and field.measure >= Measure.REWARD else _FEWEST_LINES
+            if is_outcome and field.real and len(np.unique(values)) >= fewest:
                 seen = f"{len(template):,} lines give '{field.key}', but show no training"
                 return f"{seen}, so the file was skipped. If it is a run's log, {_DRAFT}"
     if scores:

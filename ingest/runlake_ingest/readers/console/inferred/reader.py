@@ -7,6 +7,7 @@ from runlake_ingest.errors import NotARun
 from runlake_ingest.output import Output
 from runlake_ingest.reader import Evidence, Reader
 from runlake_ingest.source import HEAD_BYTES, Source
+from runlake_ingest.text import numbers
 from runlake_ingest.vocabulary import words
 
 # Code and documents quote logs, but are none.
@@ -18,6 +19,7 @@ _NO_LOG = (
     r"|^(?:readme|changelog|changes|license|makefile|dockerfile)(?:\.\w+)?$"
 )
 _LIST_OF_RECORDS = r'\s*\[\s*\{"[^\n]*\},\s*\{"'
+_NAMED_NUMBER = rf"\s*[^\W\d][\w ]{{0,40}}[:= ] *{numbers.NUMBER}"
 _MAILBOX = r"From \S+ +(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun) .*\n[\w-]+: "
 
 
@@ -44,7 +46,10 @@ def _is_table(lines: list[str], separator: str) -> bool:
     """A quoted cell may hold separators and line ends, so the last row may be cut."""
     rows = list(csv.reader((line.replace("\r", "") for line in lines), delimiter=separator))
     widths = {len(row) for row in rows[: -1 if len(rows) < len(lines) else None]}
-    return len(widths) == 1 and 1 not in widths
+    if len(widths) != 1 or 1 in widths:
+        return False
+    # The cells of `iter=3, reward=0.5` name themselves, so the line above is no header.
+    return not all(re.match(_NAMED_NUMBER, cell) for cell in rows[-1])
 
 
 def _is_document(head: str) -> bool:

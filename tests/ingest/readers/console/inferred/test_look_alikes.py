@@ -249,3 +249,14 @@ def test_a_darknet_log_has_its_iterations_and_no_settings_for_scores(log):
 
 def test_a_score_beside_its_settings_is_kept(series):
     assert "eval f1" in series(epochs(LOSS + "params: depth=3, f1={y}\n"))
+
+
+@pytest.mark.parametrize("record", ["iter={e:04}, reward={x}\n", "Episode {e}; reward: {x}\n"])
+def test_a_first_line_with_a_separator_does_not_make_prints_a_table(log, record):
+    title = "Training; please wait, or not\n"
+    points = read_points(log(title + epochs(record)))
+    assert [(point.step, point.value) for point in points] == [(1, 8.5), (2, 7.5), (3, 6.5)]
+
+
+def test_rewards_beside_a_counter_that_stands_still_are_a_doubt(ask):
+    assert ask(epochs("iter=0000, reward={x}\n"), "select kind from doubts") == [[("skipped",)]]
