@@ -32,6 +32,9 @@ def about_stage(stage: Stage, launches: list[Launch], series: list[Series]) -> I
     yield from _about_phases(stage, series, len(launches) + 1)
     yield from _about_repeats(series)
     yield from _about_mixture(stage)
+    for listed in (s for s in series if s.may_be_items):
+        seen = f"'{listed.key}' lists as many values as there are epochs, and was taken as a curve"
+        yield Doubt("step", f"{seen}. If they are of classes or folds, {_DRAFT}", listed.key)
     if other := next((s for s in series if s.may_be_foreign), None):
         seen = f"'{other.key}' has several values before the training begins, so those are `aux`"
         yield Doubt("launch", f"{seen}. If each is of another model or launch, {_DRAFT}", other.key)

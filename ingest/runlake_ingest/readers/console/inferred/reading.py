@@ -11,6 +11,7 @@ The order of the decisions, each in the module of `decisions` with that name:
     stages     where the file goes on to another training; each has `main_lines` and an `axis`
     launches   where the program started again
     series     which fields are kept, at the steps that `placing` gives them
+    histories  which lists are a curve
     names      a key for each that no different series has
     scores     what a file without any curve says of its models, and the `fits` that those are of
     baselines  which scores beside the curves are of other models
@@ -29,6 +30,7 @@ from runlake_ingest.readers.console.inferred import doubts, reporting
 from runlake_ingest.readers.console.inferred.decisions import (
     baselines,
     counters,
+    histories,
     quotations,
     settings,
 )
@@ -177,6 +179,7 @@ def _read(blocks: Iterable[Block]) -> _Reading:
         reading.left_out += (LeftOut(template.line, _QUOTED) for template in quoted)
         unwanted = set(quoted)
         reports = [template for template in reports if template not in unwanted]
+    reports = histories.as_only_curves(reports)
     reading.templates = with_ranks(with_splits(reports), survey.openings)
     reading.trainings = _trainings(reading.templates, _marks(survey, reading.templates))
     return reading
@@ -211,6 +214,7 @@ def _trainings(templates: list[Template], marks: Marks) -> list[Training]:
     for stage in find_stages(templates, marks):
         launches = find_launches(stage, marks)
         lines = np.array([launch.record for launch in launches], np.int64)
-        series = told_apart(find_series(stage, lines), stage.axis, of_batches)
+        series = histories.with_histories(find_series(stage, lines), stage.axis, lines)
+        series = told_apart(series, stage.axis, of_batches)
         found.append(Training(stage, launches, series))
     return found

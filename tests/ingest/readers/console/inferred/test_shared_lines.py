@@ -123,3 +123,45 @@ def test_a_second_value_that_some_records_have_is_no_record(curves):
 )
 def test_records_that_cannot_be_parted_are_doubted(doubts, text):
     assert "unread" in doubts(text)
+
+
+SCORES = [value for _, value in RISING]
+LOSSES = [value for _, value in FALLING]
+
+
+@pytest.mark.parametrize(
+    ("name", "series", "expected"),
+    [
+        ("val_acc history", "val val_acc history", []),
+        ("val_accs", "val val_accs", ["step"]),
+        ("aux losses", "train aux losses", []),
+        ("kept f1", "eval kept f1", ["phase", "step"]),
+    ],
+)
+def test_a_closing_list_as_long_as_the_epochs_is_a_curve(curves, doubts, name, series, expected):
+    text = epochs(LOSS) + f"{name}: {SCORES}\n"
+    assert curves(text) == {"train loss": FALLING, series: RISING}
+    assert sorted(doubts(text)) == expected
+
+
+def test_a_list_s_entries_stand_at_the_ends_of_their_launch_s_epochs(log):
+    launch = epochs("epoch {e} batch 4/10 loss {x}\nepoch {e} batch 8/10 loss {y}\n")
+    points = read_points(log(f"{launch}val_loss: {SCORES}\n{launch}val_loss: {LOSSES}\n"))
+    listed = [(p.run, p.step, p.value) for p in points if p.phase == "eval"]
+    assert listed == [(n, 10 * e, x) for n in (0, 1) for e, x in (RISING, FALLING)[n]]
+
+
+def test_a_list_that_repeats_a_curve_adds_nothing(curves):
+    text = epochs(LOSS) + f"all losses: {[value + 0.001 for value in LOSSES]}\n"
+    assert curves(text) == {"train loss": FALLING}
+
+
+@pytest.mark.parametrize(("name", "count"), [("test f1 per class", 6), ("test f1", 5)])
+def test_other_lists_are_no_curve(curves, name, count):
+    found = curves(epochs(LOSS) + f"{name}: {SCORES[:count]}\n")
+    assert found[f"test {name} #5"] == [(6, 0.625)]
+
+
+def test_lists_by_epoch_are_the_curves_of_a_log_that_has_no_others(curves):
+    found = curves(f"loss per epoch: {LOSSES}\nval acc history: {SCORES}\n")
+    assert found == {"train loss per epoch": FALLING, "val val acc history": RISING}

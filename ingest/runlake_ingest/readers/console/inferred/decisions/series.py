@@ -36,6 +36,8 @@ class Series:
     is_main: bool = False
     # It came before the training, and may be of other models or of launches that did not train.
     may_be_foreign: bool = False
+    # It is a list that only its length shows to be by epoch.
+    may_be_items: bool = False
 
     @property
     def moments(self) -> Floats:
