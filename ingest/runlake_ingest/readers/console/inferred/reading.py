@@ -94,6 +94,8 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
         trials = reporting.report_trials(trials, training, log)
     for fit in (*fits, *beside, *trials, *survey.searches.candidates):
         reporting.report_fit(fit, survey, out.run(f"{slot} {fit.slot}".strip()))
+    if any(each.reason == _QUOTED for each in reading.left_out) and (fits or reading.trainings):
+        out.note("the log quotes text, such as a model's answers, whose figures were left out")
     if fits or (not reading.trainings and (trials or survey.searches.candidates)):
         out.note("the log has no curve, so its scores are a summary")
         return
@@ -108,8 +110,6 @@ def infer(blocks: Iterable[Block], out: Output, slot: str = "", *, file_name: st
         out.doubt(doubt.kind, doubt.detail)
     if survey.ends_within_number:
         out.note(LAST_NUMBER_LEFT_OUT)
-    if any(each.reason == _QUOTED for each in reading.left_out):
-        out.note("the log quotes text, such as a model's answers, whose figures were left out")
     if survey.overflowed:
         out.warn("the lines have too many templates; the rarest were left out", damaged=False)
     if reading.damage:
@@ -175,7 +175,7 @@ def _read(blocks: Iterable[Block]) -> _Reading:
         else:
             reports.append(template)
     reports, survey.dumps = settings.parted(reports, survey.dumps)
-    if quoted := quotations.quoted_among(reports, sentences):
+    if quoted := quotations.quoted_among(reports, sentences, survey.samples):
         reading.left_out += (LeftOut(template.line, _QUOTED) for template in quoted)
         unwanted = set(quoted)
         reports = [template for template in reports if template not in unwanted]

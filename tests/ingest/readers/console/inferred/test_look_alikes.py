@@ -260,3 +260,23 @@ def test_a_first_line_with_a_separator_does_not_make_prints_a_table(log, record)
 
 def test_rewards_beside_a_counter_that_stands_still_are_a_doubt(ask):
     assert ask(epochs("iter=0000, reward={x}\n"), "select kind from doubts") == [[("skipped",)]]
+
+
+def few_answers(*figures):
+    for step, figure in enumerate(figures, 1):
+        yield f"step {step} loss {3 / step:.3f}\nQuestion: How much does she pay?\nAnswer:\n"
+        yield f"{figure}\nSo that is what she has to pay at the till.\ndrift: 0.{step}5\n"
+        yield "We now go on to the next one.\n"
+
+
+def test_a_few_figures_within_titled_answers_are_no_metrics(ask):
+    figures = "Total cost = 7.50", "Hm.", "At 90/60, flow in L/min = 1.85", "Z-score: 1.5", "Hm."
+    text = "".join(few_answers(*figures)) + "Test error: 0.125\nThe model is now in its folder.\n"
+    counted = "select key, count(*) from metrics group by 1 order by 1"
+    keys, messages = ask(text, counted, "select message from sources")
+    assert keys == [("Test error", 1), ("drift", 5), ("loss", 5)]
+    assert "quotes text" in messages[0][0]
+
+
+def test_a_score_below_the_last_answer_is_kept(series):
+    assert "summary score" in series("".join(few_answers(*["Hm."] * 4)) + "score: 0.75\n")

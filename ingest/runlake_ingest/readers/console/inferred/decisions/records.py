@@ -80,7 +80,7 @@ def _go_on(records: list[Template]) -> Mask:
     for counter in reversed(range(len(_counters(records[0])))):
         moves = np.diff([_counters(record)[counter].at for record in records], axis=0)
         found = (moves > 0) | ((moves == 0) & found)
-    return np.atleast_2d(found).all(axis=0)
+    return np.asarray(np.atleast_2d(found).all(axis=0))
 
 
 def _end_plainly(records: list[Template], host: Template) -> Mask:

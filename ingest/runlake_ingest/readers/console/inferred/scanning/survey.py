@@ -13,6 +13,7 @@ from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.inferred.scanning.lists import Columns
 from runlake_ingest.readers.console.inferred.scanning.long_lines import LONGEST_LINE, by_wording
 from runlake_ingest.readers.console.inferred.scanning.models import Mention, mentions
+from runlake_ingest.readers.console.inferred.scanning.samples import Samples, samples_in
 from runlake_ingest.readers.console.inferred.scanning.scanner import FIGURES, Batch, Scanner
 from runlake_ingest.readers.console.inferred.scanning.searches import Searches
 from runlake_ingest.readers.console.inferred.statements import terms
@@ -120,6 +121,10 @@ class Survey:
     def mentions(self) -> list[Mention]:
         """Only in the first block, since a log without curves is short."""
         return [] if self._first is None else mentions(self._first)
+
+    def samples(self) -> Samples | None:
+        """Only in the first block, since longer texts give themselves away by their many names."""
+        return None if self._first is None else samples_in(self._first)
 
     @property
     def incidents(self) -> list[Incident]:
