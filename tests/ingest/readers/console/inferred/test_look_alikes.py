@@ -279,4 +279,5 @@ def test_a_few_figures_within_titled_answers_are_no_metrics(ask):
 
 
 def test_a_score_below_the_last_answer_is_kept(series):
-    assert "summary score" in series("".join(few_answers(*["Hm."] * 4)) + "score: 0.75\n")
+    closing = "CIDEr: 0.75\nThe results are now in their folder.\n"
+    assert "eval CIDEr" in series("".join(few_answers(*["Hm."] * 4)) + closing)

@@ -49,6 +49,7 @@ def _within_samples(
         below = np.searchsorted(borders, template.line, "right")
         is_inside = np.isin(borders[below - 1], samples.titles)
         is_inside &= text[np.searchsorted(text, template.line)] < borders[below]
+        is_inside &= borders[below] != END  # Nothing shows where the last text ends.
         comes_with_each = len(template) >= max(_RARE, samples.number / 2)
         if is_inside.all() and not comes_with_each and not _is_steady(template, reach):
             found.append(template)
