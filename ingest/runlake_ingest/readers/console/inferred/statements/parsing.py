@@ -243,7 +243,8 @@ def _with_splits(line: Values, legend: tuple[str, ...]) -> tuple[Field, ...]:
     begins_pass = re.search(r"(?i)ing\b(?! (?:set|data))", line.ending)
     if not any(field.split for field in fields) and not begins_pass:
         fields = [replace(field, split=_split_said(line.ending)) for field in fields]
-    return _numbered_repeats(legends.with_legend(_settled(fields), legend))
+    fields = _settled(fields)
+    return _numbered_repeats(legends.with_legend(fields, legend) if legend else fields)
 
 
 def _splits_by_initial(keys: list[str]) -> dict[str, str]:

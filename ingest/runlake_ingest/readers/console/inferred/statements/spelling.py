@@ -22,12 +22,12 @@ _NOISE = (
     r",\s*(?:device|dtype|grad_fn|shape|requires_grad)=(?:\([^)]*\)|[^,)]*)",
     r"[\"']|\[[=>.#\- ]{5,}\]",
     rf"{WHOLE}[-/]{WHOLE}[-/]{WHOLE}[ T_]{WHOLE}:{WHOLE}(?::{ANY})?|{WHOLE}-{WHOLE}-{WHOLE}",
-    rf"(?i:-?{ANY} ?(?:{durations.UNIT}) (?:{words.pattern('still_to_come')})\b"
+    rf"{ANY} ?(?i:(?:{durations.UNIT}) (?:{words.pattern('still_to_come')})\b"
     rf"(?!(?: (?:{words.pattern('duration')}))?[:= ]+-?{ANY}))",
     rf"(?i:\b(?:{words.pattern('time_left')})\b)[^|,\ue000-\uefff]{{0,8}}"
     rf"(?:{ANY}(?: days?, | ?(?:[dhms]|min|sec|hours?)\b ?|:)?)+",
     # A share once more, in per cent.
-    rf"(?<={REAL}),? or {ANY} ?%",
+    rf"[, ](?<={REAL}.) ?or {ANY} ?%",
     rf"(?:±|\+/?-) ?{ANY}%?",
     # A former value, and a range that someone hopes for.
     rf"{REAL} ?-+> ?(?={REAL})|\+?{REAL}%?[-–]{REAL}%?",
@@ -45,12 +45,12 @@ _NOISE = (
 _WITH_BEST = rf"(?i)([a-z][\w ]{{0,40}}?) ?\(best\) ?[:=] *(-?{ANY}%?) ?\( *(-?{ANY}%?)\)"
 # A launch's own count, and that of the whole run: `round 2/10 (global 26)`.
 _WITH_GLOBAL = rf"(?i){WHOLE}(?: ?/ ?{WHOLE})? *\(global:? ({WHOLE})\)"
+_PADDED_SPLIT = rf"(?i)\b({_SPLIT})(\.?) {{2,}}(?=[a-z])"
 _PUNCTUATION = str.maketrans("：，（）【】；│┃", ":,()[];||")
 _SPELLINGS = (
     (rf"^ *([A-Za-z][^|:=]{{0,30}}?) +\| +(-?{REAL}%?) *$", r"\1: \2"),
     (rf"\{{(-?{ANY}(?:/{WHOLE})?)\}}", r"\1"),
     (rf"[\[|<]([A-Za-z][\w ]{{0,30}})[\]|>](?=\s*[:=]\s*-?{ANY})", r"|\1"),
-    (rf"(?i)\b({_SPLIT})(\.?) {{2,}}(?=[a-z])", r"\1\2 "),
     (
         rf"(?i)\b(epoch)s? ?[/|,-] ?(iter\w*|step|batch)\W*?({WHOLE}) ?[/|,-] ?({WHOLE})",
         r"\1 \3 \2 \4",
@@ -95,7 +95,7 @@ _IDIOMS = (
         r"iteration \1 | loss \2 | avg loss \3 | learning rate \4 |",
     ),
     # Its rows for each layer and part of a batch, the last mAP said again, and its allocations
-    (r"^.*(?:\bRegion (?:\S+ )?Avg \(?IOU: |\bLast accuracy mAP@|\bworkspace_size = ).*", ""),
+    (r"^.*(?:Region (?:\S+ )?Avg \(?IOU: |Last accuracy mAP@|workspace_size = ).*", ""),
     # The sequence tutorials of PyTorch
     (
         rf"^{WHOLE}m {WHOLE}s \(- [^)]*\) \(({WHOLE}) {WHOLE}%\) ({REAL})$",
@@ -126,7 +126,10 @@ def respelled(text: str) -> str:
     for noise in _NOISE:
         text = re.sub(noise, "", text)
     text = text.translate(_PUNCTUATION)
-    if "/" in text:
+    # These patterns are slow, so they are tried only where they may match.
+    if "  " in text:
+        text = re.sub(_PADDED_SPLIT, r"\1\2 ", text)
+    if " /" in text or "/ " in text:
         text = re.sub(LEGEND, lambda legend: re.sub(" */ *", "/", legend[0]), text)
     if "(best)" in text.lower():
         text = re.sub(_WITH_BEST, r"\1: \2 | best \1: \3", text)
