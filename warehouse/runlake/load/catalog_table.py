@@ -140,9 +140,7 @@ def as_list(column: pa.Array | pa.ChunkedArray) -> list[Any]:
 
 
 def as_array(texts: Collection[str]) -> pa.Array:
-    # Several times as fast as `pa.array`, unless a text holds a NUL.
-    array = pc.split_pattern(pa.array(["\0".join(texts)], pa.string()), "\0").flatten()
-    return array if len(array) == len(texts) else pa.array(list(texts), pa.string())
+    return pa.array(list(texts), pa.string())
 
 
 def among(column: pa.Array | pa.ChunkedArray, texts: Collection[str]) -> pa.ChunkedArray:

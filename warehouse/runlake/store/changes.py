@@ -3,8 +3,10 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,10 +21,12 @@ NAMES_KEPT = 20
 class _Run(NamedTuple):
     project: str
     name: str
-    ingested_at: str
+    ingested_at: int
 
 
-_TEXTS = pa.schema([(name, pa.string()) for name in ("run_id", *_Run._fields)])
+_ROWS = pa.schema(
+    {"run_id": pa.string(), "project": pa.string(), "name": pa.string(), "ingested_at": pa.int64()}
+)
 
 
 def commit(
@@ -66,26 +70,31 @@ def _differing(store: Store, before: Snapshot, after: Snapshot) -> list[dict[str
     """For each of the two, by id, the runs that the other lacks or has in another way."""
     old, new = _rows_only_in(store, before, after), _rows_only_in(store, after, before)
     # Most of them only shared a file with a run that changed.
-    stamps = [pc.binary_join_element_wise(*rows.columns, "\0") for rows in (old, new)]
-    found = []
-    for rows, own, other in zip((old, new), stamps, reversed(stamps), strict=True):
-        ids, *cells = rows.filter(pc.invert(pc.is_in(own, other))).to_pydict().values()
-        found.append(dict(zip(ids, map(_Run, *cells), strict=True)))
-    return found
+    places = pc.index_in(old["run_id"], new["run_id"])
+    alike = (pc.equal(old[name], new[name].take(places)) for name in _Run._fields)
+    stayed = reduce(pc.and_, alike).fill_null(False)
+    is_new = np.ones(len(new), np.bool_)
+    is_new[places.filter(stayed).to_numpy()] = False
+    return [_by_id(old.filter(pc.invert(stayed))), _by_id(new.filter(is_new))]
+
+
+def _by_id(rows: pa.Table) -> dict[str, _Run]:
+    ids, *cells = rows.to_pydict().values()
+    return dict(zip(ids, map(_Run, *cells), strict=True))
 
 
 def _rows_only_in(store: Store, snapshot: Snapshot, other: Snapshot) -> pa.Table:
     """The id and the `_Run` of the runs in those of its files that the other lacks."""
     shared = {file.name for file in other.of("runs")}
-    found = [_TEXTS.empty_table()]
+    found = [_ROWS.empty_table()]
     for file in snapshot.of("runs"):
         if file.rows and file.name not in shared:
             with suppress(DamagedFile):  # A repair takes such a file out.
                 rows = packs.read(store, file, ["run_id", "run", "ingested_at"])
                 ids, names, times = rows.columns
                 projects = pa.repeat(file.project, file.rows)
-                micros = times.cast("int64").cast("string").fill_null("")
-                found.append(pa.table([ids, projects, names, micros], _TEXTS.names))
+                micros = times.cast("int64").fill_null(0)
+                found.append(pa.table([ids, projects, names, micros], _ROWS.names))
     return pa.concat_tables(found)
 
 

@@ -119,6 +119,8 @@ def ingest(
 def _tune_process() -> None:
     # NumPy would start a thread for each core, for matrix products that never come.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator takes fresh huge pages, which slows the loading of a large catalog.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from runlake.load.engines.tuning import spare_pandas
 
     spare_pandas()
