@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import Doubt
 from runlake_ingest.readers.console.inferred.decisions.main_lines import MainLines
 from runlake_ingest.readers.console.inferred.decisions.scores import Score
@@ -207,7 +208,7 @@ def about_left_out(templates: list[Template], found: list[Series]) -> Iterator[D
         figures = [
             (field, values)
             for field, values in zip(template.fields, template.values, strict=True)
-            if field.real and not field.is_best and len(np.unique(values)) >= _FEWEST_LINES
+            if field.real and not field.is_best and len(sets.distinct(values)) >= _FEWEST_LINES
             if field.measure >= Measure.SCORE or (template.epoch and not field.measure)
         ]
         if figures and not np.isin(template.line, used).any():
@@ -250,7 +251,7 @@ def why_like_a_log(
             # A counter's word says more than further lines would.
             is_counted = any(c.word for c in (*template.printed_epochs, *template.printed_steps))
             fewest = 2 if is_counted and field.measure >= Measure.REWARD else _FEWEST_LINES
-            if is_outcome and field.real and len(np.unique(values)) >= fewest:
+            if is_outcome and field.real and len(sets.distinct(values)) >= fewest:
                 seen = f"{len(template):,} lines give '{field.key}', but show no training"
                 return f"{seen}, so the file was skipped. If it is a run's log, {_DRAFT}"
     if scores:

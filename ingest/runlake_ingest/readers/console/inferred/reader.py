@@ -4,6 +4,7 @@ import csv
 import re
 
 from runlake_ingest.errors import NotARun
+from runlake_ingest.files import suffixes
 from runlake_ingest.output import Output
 from runlake_ingest.reader import Evidence, Reader
 from runlake_ingest.source import HEAD_BYTES, Source
@@ -12,9 +13,8 @@ from runlake_ingest.vocabulary import words
 
 # Code and documents quote logs, but are none.
 _NO_LOG = (
-    r"(?i)\.(?:py[ix]?|pxd|ipynb|sh|bash|sbatch|[ch](?:pp|c|u)?|cuh|[jt]sx?|java|go|rs|lua|r|m|jl|sql|css"
-    r"|lean|kt|swift|scala|rb|php|cs|vue|dart|hs|js\.(?:map|download)"
-    r"|md|mdx|rmd|rst|tex|adoc|html?|xml|ya?ml|toml|ini|cfg|lock|patch|diff)"
+    rf"(?i)\.(?:{suffixes.SOURCE_CODE}|{suffixes.PERHAPS_SOURCE_CODE}|js\.(?:map|download)"
+    r"|ipynb|sh|bash|sbatch|md|mdx|rmd|rst|tex|adoc|html?|xml|ya?ml|toml|ini|cfg|lock|patch|diff)"
     r"(?:\.(?:in|tp|tmpl|template|j2|jinja2?|orig|bak))?$"
     r"|^(?:readme|changelog|changes|license|makefile|dockerfile)(?:\.\w+)?$"
 )

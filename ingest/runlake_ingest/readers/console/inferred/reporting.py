@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Ints
 from runlake_ingest.output import RunLog
 from runlake_ingest.readers.console.inferred import doubts
@@ -139,7 +140,7 @@ def _batches_by_rank(rank: Ints) -> Iterator[tuple[int, Ints | slice]]:
         for start in range(0, len(rank), _BATCH_POINTS):
             yield int(rank[0]), slice(start, start + _BATCH_POINTS)
         return
-    for one in np.unique(rank).tolist():
+    for one in sets.distinct(rank).tolist():
         rows = np.flatnonzero(rank == one)
         for start in range(0, len(rows), _BATCH_POINTS):
             yield one, rows[start : start + _BATCH_POINTS]

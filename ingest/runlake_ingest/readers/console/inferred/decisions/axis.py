@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import StepUnit
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.decisions.main_lines import MainLines
@@ -153,9 +154,9 @@ def _heading(main: MainLines, counted: list[tuple[Template, Counter]]) -> Headin
             closes = bool(line[0] > main.line[0]) and not _opens_later(line, counter, main)
             headings.append(Heading(line, counter, closes))
     # One that stands among few of the main lines is another loop's.
-    among = [len(np.unique(np.searchsorted(main.line, heading.line))) for heading in headings]
+    among = [len(sets.distinct(np.searchsorted(main.line, heading.line))) for heading in headings]
     headings = [h for h, count in zip(headings, among, strict=True) if 10 * count >= max(among)]
-    distinct = [len(np.unique(heading.counter.at)) for heading in headings]
+    distinct = [len(sets.distinct(heading.counter.at)) for heading in headings]
     complete = [
         h for h, count in zip(headings, distinct, strict=True) if count >= max(distinct) - 1
     ]
@@ -222,7 +223,7 @@ def _after(lines: Ints, marks: Ints) -> Mask:
 
 
 def _by_steps(main: MainLines, counter: Counter, epoch: Counter | None, marks: Marks) -> Axis:
-    relaunched = _after(main.line, np.union1d(marks.starts, marks.resumes))
+    relaunched = _after(main.line, sets.union(marks.starts, marks.resumes))
     falls = restarts.goes_back(counter.at, main.rank)
     remarks = []
     if main.epoch is None and (epoch is None or not epoch.moves):

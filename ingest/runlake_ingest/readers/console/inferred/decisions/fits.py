@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.inferred.decisions.main_lines import MainLines
 from runlake_ingest.readers.console.inferred.decisions.scores import Score
@@ -37,7 +38,7 @@ def find_fits(
     """`openings` are the lines at which the program may have started, and `begun` a training."""
     fits: list[Fit] = []
     made: dict[str, int] = defaultdict(int)
-    openings = np.setdiff1d(openings, [score.line for score in scores])
+    openings = sets.difference(openings, [score.line for score in scores])
     for launch, start, end in _launches(scores, openings.tolist()):
         drafts = _drafts(launch, sorted(begun.tolist()))
         for draft in drafts:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Ints, Mask
 from runlake_ingest.readers.console.inferred.template import Template
 from runlake_ingest.readers.console.templates.columns import merged_lines
@@ -195,7 +196,7 @@ class _Outline:
 
     def _by_heading(self, template: Template, heading: Ints) -> list[Template]:
         groups: dict[str, list[int]] = {}
-        for index in np.unique(heading[heading != _NONE]).tolist():
+        for index in sets.distinct(heading[heading != _NONE]).tolist():
             groups.setdefault(str(self._splits[index]), []).append(index)
         parts = []
         for split, indices in groups.items():

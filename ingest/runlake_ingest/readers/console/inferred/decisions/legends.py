@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.readers.console.inferred.statements.legends import explained, with_legend
 from runlake_ingest.readers.console.inferred.template import Template
 
@@ -35,5 +36,5 @@ def _parted(template: Template, headings: list[Template]) -> list[Template]:
     own = which[np.searchsorted(lines, template.line) - 1]
     return [
         replace(template.take(own == index), fields=with_legend(template.fields, legends[index]))
-        for index in np.unique(own).tolist()
+        for index in sets.distinct(own).tolist()
     ]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.facts import Phase
 from runlake_ingest.model.points import Mask
 from runlake_ingest.readers.console.inferred.decisions.axis import Axis
@@ -107,7 +108,7 @@ def _copies(series: Series, rival: Series) -> bool:
 
 
 def _clashes(series: Series, rivals: list[Series]) -> bool:
-    ranks = np.unique(series.template.rank)
+    ranks = sets.distinct(series.template.rank)
     for rival in rivals[:_COMPARED]:
         if not np.isin(ranks, rival.template.rank).any():
             continue
@@ -125,7 +126,7 @@ def _clashes(series: Series, rivals: list[Series]) -> bool:
 def _take_turns(series: Series, rival: Series) -> bool:
     """Whether two prints alternate all along, which two forms of one print do not."""
     ours, theirs = series.template.line, rival.template.line
-    turns = len(np.unique(np.searchsorted(theirs, ours)))
+    turns = len(sets.distinct(np.searchsorted(theirs, ours)))
     return turns >= max(_FEWEST_TURNS, 0.9 * max(len(ours), len(theirs)))
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.readers.console.inferred.decisions.classes import with_classes
 from runlake_ingest.readers.console.inferred.decisions.headings import under_headings
 from runlake_ingest.readers.console.inferred.decisions.legends import under_legends
@@ -29,7 +30,7 @@ def _by_loop(template: Template) -> list[Template]:
     if not template.is_open or template.step is None or template.step.total is None:
         return [template]
     total = template.step.total
-    lengths = np.unique(total)
+    lengths = sets.distinct(total)
     if len(lengths) != 2 or np.count_nonzero(np.diff(total)) < 3:
         return [template]
     shorter = template.take(total == lengths[0]).under(_EVAL, Guess.LIKELY)
@@ -85,7 +86,7 @@ def _has_held_out_twin(template: Template, curves: list[Template]) -> bool:
     """Scores that are meanwhile also printed with a held-out split are the training's without."""
     if len(template) < 2 or not _only_scores(template):
         return False
-    turns = {t: len(np.unique(np.searchsorted(template.line, t.line))) for t in curves}
+    turns = {t: len(sets.distinct(np.searchsorted(template.line, t.line))) for t in curves}
     meanwhile = (t for t in curves if turns[t] > max(1, 0.2 * len(template)))
     held_out = {words.without_split(f.key) for t in meanwhile for f in t.fields if f.held_out}
     scores = (f for f in template.fields if f.measure >= Measure.SCORE)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.decisions.axis import Axis, Heading
 from runlake_ingest.readers.console.inferred.template import Template
@@ -221,7 +222,7 @@ def _own_epoch(template: Template, epochs: Floats, axis: Axis, near: _Neighbours
         return epochs
     if (epochs % 1 != 0).any() or np.median(epochs) > 2 * (axis.step.max() + axis.pace):
         return None
-    shift = np.unique((epochs - axis.step[near.above])[~near.early])
+    shift = sets.distinct((epochs - axis.step[near.above])[~near.early])
     off_by_one = len(shift) == 1 and not near.early.any() and abs(shift[0]) == 1
     if off_by_one and (shift[0] < 0 or epochs[-1] > axis.step[near.below[-1]]):
         return np.asarray(epochs - shift[0])

@@ -3,9 +3,9 @@
 from collections import Counter as Tally
 from typing import NamedTuple
 
-import numpy as np
 import pyarrow.compute as pc
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Ints
 from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
@@ -33,5 +33,5 @@ def samples_in(block: Block) -> Samples:
         return Samples(opening, 0, opening)
     rows = rows[opening]
     titles = pc.replace_substring_regex(messages.take(opening), r"[ #\d]*:.*", "").to_pylist()
-    text = np.setdiff1d(block.matching(_RUNNING_TEXT), rows)
+    text = sets.difference(block.matching(_RUNNING_TEXT), rows)
     return Samples(block.line[rows], max(Tally(titles).values()), block.line[text])

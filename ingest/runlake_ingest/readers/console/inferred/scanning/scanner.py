@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from runlake_ingest.model import sets
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.scanning import layouts
 from runlake_ingest.readers.console.inferred.scanning.escapes import unescaped
@@ -136,7 +137,7 @@ def may_report(block: Block) -> bool:
     if not len(hinted):
         return False
     # A value may stand below its name.
-    near = block.take(np.union1d(hinted, hinted[hinted + 1 < len(block)] + 1))
+    near = block.take(sets.union(hinted, hinted[hinted + 1 < len(block)] + 1))
     signs = (near, rf"{_NOT_WHOLE}|\.\d"), (block, FIGURES), (block, LONE_NUMBER), (near, _COUNTER)
     if any(len(lines.matching(pattern)) for lines, pattern in signs):
         return True

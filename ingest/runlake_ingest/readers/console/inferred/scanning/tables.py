@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from runlake_ingest.model import sets
 from runlake_ingest.readers.console.inferred.statements import terms
 from runlake_ingest.readers.console.inferred.statements.terms import COUNTER_WORDS, EPOCH_WORDS
 from runlake_ingest.readers.console.lines.redraws import matching
@@ -45,7 +46,7 @@ class Tables:
     def named(self, lines: pa.StringArray) -> pa.StringArray:
         rows = matching(lines, TABLE_ROW)
         above = np.append(rows, len(lines))[:, None] - np.arange(1, HEADER_ROWS + 1)
-        above = np.setdiff1d(above[above >= 0], rows)
+        above = sets.difference(above[above >= 0], rows)
         heads = above[matching(lines.take(above), _TABLE_HEAD)]
         texts = (re.sub(r": +\d+%\|.*", "", text) for text in lines.take(heads).to_pylist())
         head_at = {
