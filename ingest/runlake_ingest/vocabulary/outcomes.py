@@ -33,6 +33,11 @@ def is_loss(name: str) -> bool:
     return words.has(name, "loss") and is_outcome(name)
 
 
+def may_be_loss_parameter(name: str) -> bool:
+    """`focal_loss_gamma` is a setting, though SAC logs a `loss_alpha`."""
+    return is_loss(name) and words.has(words.spaced(name).rpartition(" ")[2], "loss_parameter")
+
+
 def has_phase(name: str) -> bool:
     """Whether it names a split, and is no setting such as `eval_interval`."""
     return parse(name).split is not None and not words.has(name, "knob", "weak_knob")

@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 from runlake_ingest.text import times
 from runlake_ingest.text.digit_bounds import bounds
 from runlake_ingest.text.groups import spans_in
+from runlake_ingest.text.numbers import FRACTIONAL
 from runlake_ingest.text.search import digits_alike, found_in, without_opening
 from runlake_ingest.text.strings import JoinedLines, offsets, pieces
 from runlake_ingest.text.times import CLOCK, DAY, STAMP
+from runlake_ingest.vocabulary import words
+from runlake_ingest.vocabulary.keys import Measure, measure_of
 
 _LEVEL = r"(?:INFO|DEBUG|WARNING|WARN|ERROR|CRITICAL|SUCCESS|NOTICE)"
 _PLACE = r"[\w./-]+\.(?:py|cpp|cc|lua)(?:[: ,]*\[?(?:line:? ?)?L?\d+\]?)?(?::[\w<>]+)?"
@@ -48,6 +51,7 @@ _RAY = r"\((?:[\w.:<> -]+ )?pid=\d+[^()]*\)(?: |$)"
 _COMPOSE = r"[a-z][\w.-]*[-_]\d+ +\| "
 _SRUN = r" {0,4}(\d{1,5}):(?: |$)"
 _HOST = r"(?:localhost|[A-Za-z][\w.-]*\d[\w.-]*|\d+(?:\.\d+){3}):(?: |$)"
+_VALUE = rf" *{FRACTIONAL}"
 _SAMPLE_ROWS = 500
 _STACKED = 5
 
@@ -111,7 +115,7 @@ def _are_labels(kind: str, lines: list[str]) -> bool:
     worded = 0
     for line in lines:
         label = re.match(kind, line)
-        if label:
+        if label and not (kind == _HOST and _is_own_word(label[0], line[label.end() :])):
             wording = re.sub(r"[^A-Za-z]+", "", line[label.end() : label.end() + 40])
             wordings[label[0]].add(wording)
             worded += len(wording) > 3
@@ -124,6 +128,13 @@ def _are_labels(kind: str, lines: list[str]) -> bool:
     return worded >= max(2, len(lines) / 2) and (
         len(wordings) <= few or (ranks and len(lines) >= 3 * len(labels))
     )
+
+
+def _is_own_word(label: str, rest: str) -> bool:
+    """`f1: 0.5`, `top5: 93` and `fold2: ` are spelled like a host's name."""
+    name = label.rstrip(": ")
+    is_known = words.is_only(name.rstrip("0123456789"), "over_items", *words.COUNTERS)
+    return is_known or measure_of(name) >= Measure.VAGUE or bool(re.match(_VALUE, rest))
 
 
 def without_heads(lines: pa.StringArray) -> pa.StringArray:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from runlake_ingest.readers.console.lines.redraws import matching
 from runlake_ingest.text.command import parse_command
 from runlake_ingest.text.python_text import parse_python_at, parse_value
 from runlake_ingest.vocabulary import words
+from runlake_ingest.vocabulary.outcomes import is_outcome, may_be_loss_parameter
 
 # Names that settings have and metrics do not. A dump is looked for only around them.
 _ANCHOR = (
@@ -32,7 +34,9 @@ HINT = f"{_COMMAND_HINT}|{_ANCHOR}"
 _KEY = r"[A-Za-z_][\w./-]{0,80}(?: [\w()/-]{1,40}){0,3}"
 _ROW = rf"^(\s*(?:[-*>|] *|--)?)({_KEY})\s*(?::|=|\.{{3,}})(.*)$"
 _INSIDE = rf"^\s*(?:[-*>|] *|--)?{_KEY}\s*(?::|=|\.{{3,}})|^\s+\S|^\s*[-'\"\])}}]"
-_OPENER = r"\b(?:Namespace|\w{0,40}(?:Arguments|Args|Config|Options|Dict)|dict)\(|\{\s*(?:['\"]|$)"
+# These hold settings whatever their names, while a dict may be a record.
+_OF_SETTINGS = r"Namespace|\w{0,40}(?:Arguments|Args|Config|Options)"
+_OPENER = rf"\b(?:{_OF_SETTINGS}|\w{{0,40}}Dict|dict)\(|\{{\s*(?:['\"]|$)"
 _PAIR = (
     r"\b([A-Za-z_][\w.-]{0,60}(?: (?:size|rate|decay))?) ?[:=] ?(\[[^\]]*\]"
     r"|[^\s,;|:=]+)(?=[\s,;|]|$)"
@@ -195,7 +199,9 @@ def _bracketed(messages: list[str], row: int) -> Dump | None:
         settings, _ = parse_python_at(text, 0)
     except RunlakeError:
         return nothing
-    if not isinstance(settings, dict) or any(_is_measured(*item) for item in settings.items()):
+    if not isinstance(settings, dict):
+        return None
+    if not re.match(_OF_SETTINGS, opener[0]) and any(starmap(_is_measured, settings.items())):
         return None
     assigned = re.fullmatch(r"(\w+) = ", before)
     return Dump(row, last, {assigned[1]: settings} if assigned else settings)
@@ -253,4 +259,6 @@ def _value(text: str) -> Any:
 
 
 def _is_measured(key: object, value: object) -> bool:
-    return isinstance(value, float) and bool(re.search(_MEASURED, str(key)))
+    if not isinstance(value, float) or not re.search(_MEASURED, name := str(key)):
+        return False
+    return is_outcome(name) and not may_be_loss_parameter(name)

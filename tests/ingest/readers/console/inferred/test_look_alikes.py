@@ -1,5 +1,6 @@
 """Lines that only look like a training's results, and results that are easy to lose."""
 
+import json
 from datetime import UTC, datetime
 from random import Random
 
@@ -281,3 +282,69 @@ def test_a_few_figures_within_titled_answers_are_no_metrics(ask):
 def test_a_score_below_the_last_answer_is_kept(series):
     closing = "CIDEr: 0.75\nThe results are now in their folder.\n"
     assert "eval CIDEr" in series("".join(few_answers(*["Hm."] * 4)) + closing)
+
+
+@pytest.mark.parametrize("name", ["f1", "top5", "bleu4", "zeta2"])
+def test_a_name_that_opens_many_lines_is_no_hosts(log, name):
+    points = read_points(log(epochs(LOSS + name + ": {y} precision: 0.5\n", 6)))
+    assert [point.value for point in points if point.key == name] == [n / 8 for n in range(1, 7)]
+
+
+def test_scores_of_numbered_tasks_stay_apart(log):
+    points = read_points(log(epochs(LOSS + "task1: accuracy {y}\ntask2: accuracy 0.{e}\n", 6)))
+    curves = {}
+    for point in points:
+        curves.setdefault((point.task, point.key), []).append(point.value)
+    assert [n / 8 for n in range(1, 7)] in curves.values()
+    assert [n / 10 for n in range(1, 7)] in curves.values()
+
+
+def test_a_threshold_in_a_printed_config_is_a_setting(ask):
+    config = "MODEL:\n  HEADS:\n    SCORE_THRESH_TEST: 0.05\n    L1_LOSS_BETA: 0.1\n  DEPTH: 50\n"
+    text = f"SEED: 3\nWEIGHT_DECAY: 0.01\n{config}Starting\n{epochs(LOSS)}"
+    numbers = "select key, number from configs where key like 'MODEL%' order by 1"
+    keys, settings = ask(text, "select distinct key from metrics", numbers)
+    assert keys == [("loss",)]
+    assert settings == [
+        ("MODEL.DEPTH", 50),
+        ("MODEL.HEADS.L1_LOSS_BETA", 0.1),
+        ("MODEL.HEADS.SCORE_THRESH_TEST", 0.05),
+    ]
+
+
+def test_a_losss_parameter_is_a_metric_only_if_it_changes(series):
+    text = "Focal Loss Alpha: 0.25\nStarting\n" + epochs(LOSS + "loss_gamma: {y}\n")
+    assert series(text) == {"train loss", "train loss_gamma"}
+
+
+def test_printed_thresholds_are_no_scores(log):
+    result = {"thresholds": {"score": 0.3, "iou": 0.5}, "test_f1": 0.75, "test_recall": 0.5}
+    points = read_points(log(f"Loading\n{json.dumps(result, indent=2)}\n"))
+    assert {point.key: point.value for point in points} == {"test_f1": 0.75, "test_recall": 0.5}
+
+
+@pytest.mark.parametrize(
+    "cut", ["IoU=0.50:0.95 | area=", "IoU=0.75      | area=   all | maxDets=1"]
+)
+def test_a_cut_row_of_a_coco_summary_gives_nothing(log, cut):
+    row = " Average Precision  (AP) @[ "
+    whole = "".join(
+        f"{row}IoU={iou:9} | area=   all | maxDets=100 ] = {value}\n"
+        for iou, value in (("0.50:0.95", 0.125), ("0.50", 0.375))
+    )
+    assert [point.value for point in read_points(log(f"{whole}{row}{cut}"))] == [0.125, 0.375]
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        "Namespace(batch_size=8, cls_loss_coef=2.5, seed=1)",
+        "Namespace(aux_loss=2.5, batch_size=8, seed=1)",
+        "{'batch_size': 8, 'loss_scale': 2.5, 'seed': 1}",
+        "batch_size=8, target_accuracy=2.5, seed=1",
+        "batch_size: 8\nloss_weight: 2.5\nseed: 1",
+    ],
+)
+def test_a_setting_may_be_named_after_a_measure(ask, dump):
+    queries = "select number from configs order by 1", "select distinct key from metrics"
+    assert ask(f"{dump}\nStarting\n{epochs(LOSS)}", *queries) == [[(1,), (2.5,), (8,)], [("loss",)]]

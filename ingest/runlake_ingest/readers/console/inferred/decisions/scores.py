@@ -1,5 +1,6 @@
 """The scores of a log without curves, each with the model and the fold that it is of."""
 
+import re
 from bisect import bisect_right
 from typing import NamedTuple
 
@@ -81,6 +82,8 @@ def _is_unmistakable(field: Field) -> bool:
     """An `F1 score` is a model's, though a `score` or an `error` may be anything's."""
     if words.has(field.key, "regression") or (field.held_out and words.has(field.key, "judged")):
         return True
+    if field.measure == Measure.SCORE and re.search(r"@\d", field.key):
+        return True  # `AP@0.5`, `HR@10`
     return measure_of(words.without(field.key, "everyday")) == Measure.SCORE
 
 

@@ -8,11 +8,12 @@ from runlake_ingest.readers.console.notices.printed_settings import Dump
 from runlake_ingest.readers.console.templates.columns import merged_lines
 from runlake_ingest.vocabulary import words
 from runlake_ingest.vocabulary.keys import Measure
+from runlake_ingest.vocabulary.outcomes import may_be_loss_parameter
 
 
 def parted(templates: list[Template], dumps: list[Dump]) -> tuple[list[Template], list[Dump]]:
     """The templates without lines that are settings, and the dumps without the first results."""
-    templates = [template for template in templates if not _lists_settings(template)]
+    templates = [template for template in templates if not _is_setting(template)]
     dumps = _without_results(dumps, templates)
     if not dumps:
         return templates, dumps
@@ -33,14 +34,19 @@ def parted(templates: list[Template], dumps: list[Dump]) -> tuple[list[Template]
     ]
 
 
-def _lists_settings(template: Template) -> bool:
-    """In `params: iou_norm: 0.07`, a name is only like a score's, and its value never changes."""
-    if len(template) < 2 or template.counter or not template.is_open:
+def _is_setting(template: Template) -> bool:
+    """Its names are only like results', and their values never change.
+
+    A title says so, as in `params: iou_norm: 0.07`, or a name does, as `Focal loss alpha`.
+    """
+    if template.counter:
         return False
     columns = zip(template.fields, template.values, strict=True)
-    scores = [values for field, values in columns if field.measure >= Measure.SCORE]
+    results = [(field, values) for field, values in columns if field.measure >= Measure.SCORE]
     is_titled = words.has(template.label, "setup") and not words.has(template.label, "best")
-    return is_titled and bool(scores) and not any(map(np.ptp, scores))
+    is_titled &= len(template) > 1 and template.is_open
+    is_said = is_titled or all(may_be_loss_parameter(field.key) for field, _ in results)
+    return is_said and bool(results) and not any(np.ptp(values) for _, values in results)
 
 
 def _without_results(dumps: list[Dump], templates: list[Template]) -> list[Dump]:

@@ -1,6 +1,7 @@
 """Progress bars and boxes, rewritten as plain lines of names and numbers."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,7 @@ from runlake_ingest.text import numbers
 from runlake_ingest.text.groups import groups_in, spans_in
 from runlake_ingest.text.search import are_repetitive, found_in
 from runlake_ingest.text.strings import offsets, pieces
+from runlake_ingest.vocabulary import words
 
 _TIMES = r"\[[\d:]+(?:<[\d:?]+)?, *[\d.?]+ ?[A-Za-z]*/[A-Za-z]+"
 _BAR = r"(?:\d+%(?:\|[^|]*\|| ) *(?P<share>\d+/\d+)|\b(?P<count>\d+)(?:it|batch|step)s?) " + _TIMES
@@ -36,6 +38,9 @@ _BRACKETED = (
     r"^\[\d{4}-\d\d-\d\d [^\[\]]{0,60}?\b(?:INFO|DEBUG) ?[:-] ?((?:[^\[\]]|\[[^\[\]]*\])*)\]$"
 )
 _COCO = r"^ Average \w+ +\((A[PR])\) @\[ IoU=([\d.:]+) *\| area= *(\w+) \| maxDets= *(\d+) \] = "
+_CUT_COCO = r"^ Average \w+ +\(A[PR]\) @\[[^\]]*$"
+_ENTRY = r"""\s+["'][^"']+["']: [^{}]+"""
+_LONGEST_MAPPING = 200
 
 
 class Bars:
@@ -127,7 +132,19 @@ def plain_coco(lines: pa.StringArray) -> pa.StringArray:
     """The summary that the COCO tools print in every detection project."""
     if not pc.starts_with(lines, " Average Precision").true_count:
         return lines
-    return pc.replace_substring_regex(lines, _COCO, r"eval: \1@\2 \3 maxDets\4: ")
+    lines = pc.replace_substring_regex(lines, _COCO, r"eval: \1@\2 \3 maxDets\4: ")
+    return pc.replace_substring_regex(lines, _CUT_COCO, "")
+
+
+def nested_settings(lines: pa.StringArray) -> list[int]:
+    """The rows within a pretty-printed mapping such as `"thresholds": {`."""
+    found: list[int] = []
+    for row in pc.indices_nonzero(pc.ends_with(lines, ": {")).to_pylist():
+        if words.is_only(lines[row].as_py(), "knobs"):
+            below = lines[row + 1 : row + _LONGEST_MAPPING].to_pylist()
+            entries = takewhile(lambda line: re.fullmatch(_ENTRY, line), below)
+            found += range(row + 1, row + 1 + len(list(entries)))
+    return found
 
 
 def joined_boxes(lines: pa.StringArray, line_numbers: Ints) -> pa.StringArray:

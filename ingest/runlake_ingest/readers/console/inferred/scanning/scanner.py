@@ -93,6 +93,8 @@ class Scanner:
         """The rows that may report something, with bars and tables written as names and numbers."""
         # Apart, since the hint's automaton is slow to build and serves other searches too.
         rows = np.flatnonzero(found_in(block.text, self._hint) | found_in(block.text, FIGURES))
+        if settings := layouts.nested_settings(block.text):
+            rows = sets.difference(rows, settings)
         if not len(rows):
             return rows, block.text[:0]
         lines = without_heads(layouts.unbracketed(layouts.with_lines_below(block, rows)))

@@ -30,6 +30,7 @@ from runlake_ingest.readers.console.templates.columns import joined, line_order,
 from runlake_ingest.text import times
 from runlake_ingest.text.search import found_in
 from runlake_ingest.vocabulary.keys import Measure
+from runlake_ingest.vocabulary.outcomes import may_be_loss_parameter
 
 _MOST_TEMPLATES = 3_000
 _MOST_INCIDENTS = 100_000
@@ -205,7 +206,11 @@ class Survey:
 
 def _may_be_settings(batch: Batch) -> bool:
     statement = batch.statement
-    measures = [f for f in statement.fields if f.measure >= Measure.VAGUE]
+    measures = [
+        f
+        for f in statement.fields
+        if f.measure >= Measure.VAGUE and not may_be_loss_parameter(f.key)
+    ]
     outcome = any(
         f.real and (common_meaning(f.key) in ("loss", "accuracy") or f.split) for f in measures
     )
