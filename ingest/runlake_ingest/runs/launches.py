@@ -164,6 +164,8 @@ def _run_starts(log: RunLog, spilled: Spilled, spill: Spill) -> list[int]:
             if first is not None and not goes_on:
                 # A run that logs less often than the one before begins at a higher step.
                 is_sparser = not index and last is not None and _starts_over_sparsely(clock, last)
+                if not index and last is not None and last.step[0] == first:
+                    gap = stride(clock.step)  # The run before ended too soon to show its own.
                 goes_on = not (is_start(step, first, gap) or is_sparser)
             if first is not None and goes_on:
                 continue

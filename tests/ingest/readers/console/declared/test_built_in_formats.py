@@ -172,3 +172,17 @@ def test_what_a_keras_callback_prints_before_the_result_is_of_that_epoch(tmp_pat
     (tmp_path / "fit.log").write_text(text)
     scores = [(p.run, p.step, p.value) for p in read_points(tmp_path / "fit.log") if p.key == "AUC"]
     assert scores == [(run, epoch, (60 + epoch) / 100) for run in (0, 1) for epoch in (1, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("crashed_at", "steps", "last_steps"), [(18, (19, 39, 59), [18, 59]), (19, (39, 59, 79), [79])]
+)
+def test_a_launch_after_one_that_logged_once_is_judged_by_its_own_pace(
+    tmp_path, crashed_at, steps, last_steps
+):
+    launch = "[01/02 03:04:00] detectron2 INFO: Rank of current process: 0. World size: 1\n"
+    trained = "[01/02 03:04:09] d2.utils.events INFO:  iter: {0}  total_loss: 1.{0}  lr: 0.001\n"
+    text = launch + trained.format(crashed_at) + launch + "".join(map(trained.format, steps))
+    (path := tmp_path / "log.txt").write_text(text)
+    found = rows(ingested(tmp_path, path), "select last_step from runs order by 1")
+    assert found == [(step,) for step in last_steps]
