@@ -28,6 +28,8 @@ AMONG_WORDS = (
 )
 # The start of a number that is no mere count.
 FRACTIONAL = r"-?(?:\d*\.\d|\de-\d|nan\b)"
+# Found in any text with a fraction or a share.
+NOT_WHOLE = r"(?i)\d[.,]\d|\de-\d|%|nan|\binf\b"
 # With any country's marks between its digits.
 LOCAL = rf"[-+]?\d[\d.,'{chr(0xA0)}{chr(0x202F)} ]*(?:{EXPONENT})?"
 

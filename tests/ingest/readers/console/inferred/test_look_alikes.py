@@ -348,3 +348,16 @@ def test_a_cut_row_of_a_coco_summary_gives_nothing(log, cut):
 def test_a_setting_may_be_named_after_a_measure(ask, dump):
     queries = "select number from configs order by 1", "select distinct key from metrics"
     assert ask(f"{dump}\nStarting\n{epochs(LOSS)}", *queries) == [[(1,), (2.5,), (8,)], [("loss",)]]
+
+
+def test_the_bars_of_an_upload_are_no_metrics(series):
+    bars = "".join(
+        f"Upload (0 / 1) :  {share}%|██▋    |  {share}{{e}}MB /  597MB, 1{{e}}.{share}MB/s\n"
+        for share in (10, 20, 30)
+    )
+    assert series(epochs(LOSS + bars, 8)) == {"train loss"}
+
+
+def test_two_letters_among_many_names_do_not_make_the_rest_an_evaluation(series):
+    found = series(epochs("step {e} | loss {x} | cV={y} rank=1.{e} | drift={y}\n"))
+    assert {"train loss", "train rank", "train drift"} <= found

@@ -25,7 +25,7 @@ from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.lines.redraws import matching
 from runlake_ingest.readers.console.templates.sorting import Sorter
-from runlake_ingest.text.numbers import LONE_NUMBER
+from runlake_ingest.text.numbers import LONE_NUMBER, NOT_WHOLE
 from runlake_ingest.text.search import digits_alike, found_in, is_found
 
 _CODE = (
@@ -35,14 +35,15 @@ _CODE = (
     r"|^[\s\d|]*(?:float|double|int) \w+ = .*;"
     r"|^\[CV[ \d/;]*\] "
 )
+# The bar of a download or an upload, which counts bytes.
+_TRANSFER = r"\d%\|[^|]*\| *[\d.]+ ?[kKMG]?i?B? ?/ *[\d.]+ ?[kKMG]i?B\b"
 # Python quotes a line of source below these.
 _QUOTES_SOURCE = r":\d+: \w*Warning: |^\s*File \".*line \d+"
 # A detector's scores may all be 0 at first, and are then printed as whole numbers.
 _WHOLE_SCORES = r"^ +all +\d"
 FIGURES = rf"\d[\s|,&\[]+-?\d+\.\d|^[|│] |{_WHOLE_SCORES}"
 # A line without a fraction must have a counter's word, or name a split or an outcome.
-_NOT_WHOLE = r"(?i)\d[.,]\d|\de-\d|%|nan|\binf\b"
-_TELLING = rf"{_NOT_WHOLE}|^\| |{terms.KNOWN_WORD}|{terms.RULED_COUNT}|{_WHOLE_SCORES}"
+_TELLING = rf"{NOT_WHOLE}|^\| |{terms.KNOWN_WORD}|{terms.RULED_COUNT}|{_WHOLE_SCORES}"
 _COUNTER = rf"(?i){terms.COUNTER_HINT}|{terms.RULED_COUNT}"
 _DECIMAL_COMMA = r"[A-Za-z] ?[:=] *(?:0,\d+|\d+,(?:\d\d?|\d{4,}))(?:[ %;|]|, |$)"
 # Lines that need rewriting: bars, boxes, tables, COCO's summary and commas between digits.
@@ -108,7 +109,8 @@ class Scanner:
         if (plain := self._free_text.removed(lines, alike.dictionary)) is not lines:
             lines, alike = plain, digits_alike(plain)
         distinct = alike.dictionary
-        is_print = found_in(distinct, _TELLING) & ~found_in(distinct, _CODE) & ~are_prose(alike)
+        is_other = found_in(distinct, f"{_CODE}|{_TRANSFER}") | are_prose(alike)
+        is_print = found_in(distinct, _TELLING) & ~is_other
         keep = is_print[alike.indices.to_numpy()] & ~_is_quoted(block, rows, lines)
         keep &= self._long_lines.readable(lines)
         if not keep.all():
@@ -140,7 +142,7 @@ def may_report(block: Block) -> bool:
         return False
     # A value may stand below its name.
     near = block.take(sets.union(hinted, hinted[hinted + 1 < len(block)] + 1))
-    signs = (near, rf"{_NOT_WHOLE}|\.\d"), (block, FIGURES), (block, LONE_NUMBER), (near, _COUNTER)
+    signs = (near, rf"{NOT_WHOLE}|\.\d"), (block, FIGURES), (block, LONE_NUMBER), (near, _COUNTER)
     if any(len(lines.matching(pattern)) for lines, pattern in signs):
         return True
     wordings = {re.sub(r"[\W\d]+", "", line) for line in block.text.take(hinted).to_pylist()}

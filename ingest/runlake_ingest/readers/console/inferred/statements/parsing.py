@@ -230,7 +230,9 @@ def _with_splits(line: Values, legend: tuple[str, ...]) -> tuple[Field, ...]:
         if own == "eval" and current not in (None, TRAIN):
             own = current
         split = own or current
-        if own and field.measure != Measure.RESOURCE and not field.is_best:
+        # Two letters alone, as in `cv=0.9`, may name anything, so they say nothing of the rest.
+        is_terse = field.key.lower() in words.SHORT_SPLIT_OF and len(field.key) == 2
+        if own and field.measure != Measure.RESOURCE and not (field.is_best or is_terse):
             current, keyed = own, bool(re.search(r"[_/]", field.key))
         elif not own and current != TRAIN and (current, bare) in spelled_out:
             split = None
