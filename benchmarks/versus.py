@@ -32,8 +32,15 @@ def _compare(bench: Bench, what: str, ours: float, theirs: float, target: float 
     )
 
 
+def _without_python(bench: Bench, source: Path, ours: float, theirs: float, *flags: str) -> None:
+    """The ratio if runlake made the same calls, and its own Python took no time."""
+    share = library_share(source, *flags)
+    what = f"Only the {share:.0%} that imports and libraries take"
+    _compare(bench, what, ours * share, theirs, None)
+
+
 def _floor(bench: Bench, source: Path, warehouse: Path, theirs: float) -> None:
-    """The ratio if all of runlake's own work took no time. See `peers/floor.py`."""
+    """The ratio if an ingest only parsed and wrote. See `peers/floor.py`."""
     with tempfile.TemporaryDirectory(dir=bench.work) as folder:
         for path in warehouse.glob("[a-z]*/*/*.parquet"):
             schema = pq.read_schema(path)
@@ -63,6 +70,7 @@ def rust_loader(bench: Bench) -> None:
     agree(bench.answer(warehouse, LOSS)[0], loads[0][1], "Rust loader")
     theirs = statistics.median(seconds for seconds, _ in loads)
     _compare(bench, "Event files, against TensorBoard's Rust loader", ours.seconds, theirs, 1.5)
+    _without_python(bench, source, ours.seconds, theirs)
     _floor(bench, source, warehouse, theirs)
 
 
@@ -79,6 +87,7 @@ def _scripts(
         agree(bench.answer(warehouse, LOSS)[0], json.loads(theirs.output), name)
         _compare(bench, f"{what}, against {name}", ours.seconds, theirs.seconds, target)
         if script in ("json_pandas", "regex_pandas"):
+            _without_python(bench, source, ours.seconds, theirs.seconds)
             _floor(bench, source, warehouse, theirs.seconds)
 
 
@@ -113,10 +122,7 @@ def corpus(bench: Bench) -> None:
     logs = "select distinct path from sources where points > 0"
     source, flags = bench.corpus.resolve(), ("--exclude", "case.json")
     if times := _against_release(bench, what, source, 2, logs, *flags):
-        ours, theirs = times
-        share = library_share(source, *flags)
-        what = f"Its floor: the {share:.0%} that imports and libraries take"
-        _compare(bench, what, ours * share, theirs, None)
+        _without_python(bench, source, *times, *flags)
 
 
 def _releases(workload: str, what: str, target: float | None, bench: Bench) -> None:
