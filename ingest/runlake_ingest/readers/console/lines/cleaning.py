@@ -37,6 +37,7 @@ _RETURN = r"\x1b\[(?:2K|[01]?G|\d{3,}D)"
 _OF_NUMBERS = b"0123456789+-.eE, \t\r\n"
 _COMPARED_ROWS = 300
 _BLOCKS_OF_NOISE = 4
+_NOISE_SHARE = 0.05
 _LONG_FILE_BYTES = 16 * 2**20
 
 
@@ -186,10 +187,13 @@ def cleaned_ahead(source: Source, *, keep_redraws: bool, sieve: Sieve) -> Iterat
         yield from blocks
         return
     with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = thread.submit(next, blocks, None)
+        block = next(blocks, None)
+        while block is not None:
+            # Little is left to read of noise, and a second thread would only add to the cost.
+            is_noise = block.text.nbytes < _NOISE_SHARE * block.size
+            coming = None if is_noise else thread.submit(next, blocks, None)
             yield block
+            block = coming.result() if coming else next(blocks, None)
 
 
 def clean_text(text: str, first_line: int = 0, *, keep_redraws: bool = False) -> Block:
