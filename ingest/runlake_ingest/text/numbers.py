@@ -4,6 +4,7 @@ import math
 import re
 from enum import Enum
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -30,6 +31,8 @@ AMONG_WORDS = (
 FRACTIONAL = r"-?(?:\d*\.\d|\de-\d|nan\b)"
 # Found in any text with a fraction or a share.
 NOT_WHOLE = r"(?i)\d[.,]\d|\de-\d|%|nan|\binf\b"
+# `158MB / 597MB`
+BYTES_OF_TOTAL = r"[\d.]+ ?[kKMG]?i?B? ?/ *[\d.]+ ?[kKMG]i?B\b"
 # With any country's marks between its digits.
 LOCAL = rf"[-+]?\d[\d.,'{chr(0xA0)}{chr(0x202F)} ]*(?:{EXPONENT})?"
 
@@ -97,6 +100,15 @@ def in_setting(text: str) -> float | None:
         return None
     number = float(text)
     return number if math.isfinite(number) else None
+
+
+def has_grouped_digits(text: pa.StringArray) -> bool:
+    """Whether `THOUSANDS` may be found, the only part of `PRINTED` that tells digits apart."""
+    data = np.frombuffer(text.buffers()[2] or b"", np.uint8)
+    commas = np.flatnonzero((data[:-3] == ord(",")) & (data[1:-2] >= ord("0")))
+    for place in (1, 2, 3):
+        commas = commas[data[commas + place] - np.uint8(ord("0")) < 10]
+    return bool(len(commas))
 
 
 def plain_cells(cells: pa.Array) -> pa.Array | None:

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from runlake_ingest.model import sets
 from runlake_ingest.model.points import MISSING, Ints
 from runlake_ingest.output import RunLog
 from runlake_ingest.readers.console.inferred.scanning.scanner import Batch, Scanner
@@ -82,9 +81,7 @@ class Extras:
         block = block.take(block.matching(PRINT_HINT))
         block = block.take(block.matching(_PRINT))
         if len(block):
-            block = block.take(
-                sets.difference(np.arange(len(block)), block.matching(self._chatter))
-            )
+            block = block.take(np.delete(np.arange(len(block)), block.matching(self._chatter)))
             found: dict[tuple[str, str], list[list[Any]]] = {}
             for batch in self._scanner.scan(block):
                 for field in filter(_is_measure, batch.statement.fields):

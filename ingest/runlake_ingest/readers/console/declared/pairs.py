@@ -17,7 +17,7 @@ from runlake_ingest.model.points import Floats
 from runlake_ingest.readers.console.declared.format import Form
 from runlake_ingest.readers.console.declared.patterns import Rows
 from runlake_ingest.text import durations
-from runlake_ingest.text.numbers import PRINTED, plain_cells
+from runlake_ingest.text.numbers import PRINTED, has_grouped_digits, plain_cells
 from runlake_ingest.text.search import masked
 from runlake_ingest.text.strings import Places, offsets, pieces, places_of
 
@@ -154,7 +154,7 @@ def _dressed(
     """The texts that are one number among other words or signs, and those numbers."""
     # An extraction is slow, and texts that differ in their digits alone have it at the same bytes.
     kinds = masked(text)
-    if pc.match_substring(kinds.dictionary, "1,111").true_count:
+    if has_grouped_digits(kinds.dictionary):
         kinds = text.dictionary_encode()  # `1,532` is a number, and `0,532` is none.
     found = [_number_in(kind, bracketed) for kind in kinds.dictionary.view(pa.binary()).to_pylist()]
     start, end = np.array([(each.start, each.end) for each in found], int).reshape(-1, 2).T

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from runlake_ingest.text.groups import spans_in
-from runlake_ingest.text.numbers import PRINTED, PRINTED_WHOLE, THOUSANDS
+from runlake_ingest.text.numbers import PRINTED, PRINTED_WHOLE, THOUSANDS, has_grouped_digits
 from runlake_ingest.text.search import are_repetitive, digits_alike, found_in
 from runlake_ingest.text.strings import offsets, pieces
 
@@ -53,7 +53,7 @@ class Pattern:
                 return np.arange(0), dict.fromkeys(self.names, text[:0])
             # Without this branch, RE2 can take numbers in one pass.
             kinds = digits_alike(text).dictionary if are_repetitive(text) else text
-            if not _has_grouped_digits(kinds):
+            if not has_grouped_digits(kinds):
                 regex = regex.replace(f"{THOUSANDS}|", "")
         rows, spans = spans_in(text, regex)
         groups: dict[str, pa.StringArray] = {}
@@ -100,11 +100,3 @@ def found_outside_json(pattern: Pattern, text: pa.StringArray) -> NDArray[np.boo
     if found.any() and (quoted := found & Pattern(_JSON_ROW, ()).matches(text)).any():
         found = np.where(quoted, Pattern(f"^(?:{pattern.regex})", ()).matches(text), found)
     return found
-
-
-def _has_grouped_digits(text: pa.StringArray) -> bool:
-    data = np.frombuffer(text.buffers()[2], np.uint8)
-    commas = np.flatnonzero((data[:-3] == ord(",")) & (data[1:-2] >= ord("0")))
-    for place in (1, 2, 3):
-        commas = commas[data[commas + place] - np.uint8(ord("0")) < 10]
-    return bool(len(commas))

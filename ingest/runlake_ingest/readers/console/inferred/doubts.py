@@ -249,7 +249,7 @@ def why_like_a_log(
             is_outcome |= field.measure >= Measure.VAGUE and field.is_best and bool(template.epoch)
             is_outcome |= is_named_so and field.measure != Measure.RESOURCE and len(template) >= 20
             # A counter's word says more than further lines would.
-            is_counted = any(c.word for c in (*template.printed_epochs, *template.printed_steps))
+            is_counted = any(c.word for c in template.printed_counters)
             fewest = 2 if is_counted and field.measure >= Measure.REWARD else _FEWEST_LINES
             if is_outcome and field.real and len(sets.distinct(values)) >= fewest:
                 seen = f"{len(template):,} lines give '{field.key}', but show no training"

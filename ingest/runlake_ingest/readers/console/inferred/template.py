@@ -114,6 +114,10 @@ class Template:
         """The outermost."""
         return self.epoch or self.step
 
+    @property
+    def printed_counters(self) -> list[Counter]:
+        return [*self.printed_epochs, *self.printed_steps]
+
     @cached_property
     def measure(self) -> Measure:
         return max((f.measure for f in self.fields if not f.is_best), default=Measure.UNKNOWN)

@@ -6,7 +6,7 @@ import numpy as np
 
 from runlake_ingest.model.points import Floats, Ints, Mask
 from runlake_ingest.readers.console.inferred.template import Counter, Template, joined_counters
-from runlake_ingest.readers.console.templates.columns import joined
+from runlake_ingest.readers.console.templates.columns import joined, line_order
 
 # Without a counter, only so rare a line is taken for an accident.
 _FEW_LINES, _RARE_SHARE = 2, 0.01
@@ -43,18 +43,14 @@ def _wording(template: Template) -> tuple[str, tuple[str, ...]]:
     return template.label, tuple(field.key.partition(" #")[0] for field in template.fields)
 
 
-def _counters(template: Template) -> list[Counter]:
-    return [*template.printed_epochs, *template.printed_steps]
-
-
 def _records(glued: Template, host: Template) -> list[Template]:
     """Empty, unless the line has all that the host's have, a whole number of times."""
-    width, own = len(host.fields), _counters(host)
+    width, own = len(host.fields), host.printed_counters
     count = len(glued.fields) // width
     most = len(host) if own else max(_FEW_LINES, _RARE_SHARE * len(host))
     if _wording(glued)[1] != _wording(host)[1] * count or len(glued) > min(most, len(host) - 1):
         return []
-    counters = _counters(glued)
+    counters = glued.printed_counters
     if sorted(c.word for c in counters) != sorted(c.word for c in own * count):
         return []
     if any(f.split != host.fields[n % width].split for n, f in enumerate(glued.fields)):
@@ -77,8 +73,8 @@ def _records(glued: Template, host: Template) -> list[Template]:
 def _go_on(records: list[Template]) -> Mask:
     """A launch begins at a line, and so cannot begin within one."""
     found = np.ones(len(records[0]), bool)
-    for counter in reversed(range(len(_counters(records[0])))):
-        moves = np.diff([_counters(record)[counter].at for record in records], axis=0)
+    for counter in reversed(range(len(records[0].printed_counters))):
+        moves = np.diff([record.printed_counters[counter].at for record in records], axis=0)
         found = (moves > 0) | ((moves == 0) & found)
     return np.asarray(np.atleast_2d(found).all(axis=0))
 
@@ -98,7 +94,7 @@ def _has_decimals(values: Floats, most: int) -> Mask:
 
 
 def _merged(parts: list[Template]) -> Template:
-    order = np.argsort(np.concatenate([part.line for part in parts]), kind="stable")
+    order = line_order([part.line for part in parts])
     return replace(
         parts[0],
         line=joined([part.line for part in parts], order),
@@ -110,6 +106,6 @@ def _merged(parts: list[Template]) -> Template:
     )
 
 
-def _joined(counters: list[list[Counter]], order: Ints) -> list[Counter]:
+def _joined(counters: list[list[Counter]], order: Ints | None) -> list[Counter]:
     found = (joined_counters(list(same), order) for same in zip(*counters, strict=True))
     return [counter for counter in found if counter]

@@ -25,7 +25,7 @@ from runlake_ingest.readers.console.lines.cleaning import Block
 from runlake_ingest.readers.console.lines.prefixes import without_heads
 from runlake_ingest.readers.console.lines.redraws import matching
 from runlake_ingest.readers.console.templates.sorting import Sorter
-from runlake_ingest.text.numbers import LONE_NUMBER, NOT_WHOLE
+from runlake_ingest.text.numbers import BYTES_OF_TOTAL, LONE_NUMBER, NOT_WHOLE
 from runlake_ingest.text.search import digits_alike, found_in, is_found
 
 _CODE = (
@@ -36,7 +36,7 @@ _CODE = (
     r"|^\[CV[ \d/;]*\] "
 )
 # The bar of a download or an upload, which counts bytes.
-_TRANSFER = r"\d%\|[^|]*\| *[\d.]+ ?[kKMG]?i?B? ?/ *[\d.]+ ?[kKMG]i?B\b"
+_TRANSFER = rf"\d%\|[^|]*\| *{BYTES_OF_TOTAL}"
 # Python quotes a line of source below these.
 _QUOTES_SOURCE = r":\d+: \w*Warning: |^\s*File \".*line \d+"
 # A detector's scores may all be 0 at first, and are then printed as whole numbers.
